@@ -1,0 +1,86 @@
+"""Write a file whole or not at all."""
+
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+__all__ = ["atomic_write", "check_writable"]
+
+
+def check_writable(path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Raise the error that `atomic_write` would, so that long work can fail before it starts.
+
+    Parameters
+    ----------
+    path : path-like
+        The file to be written.
+    overwrite : bool, default=False
+        Whether it may replace an existing file.
+    """
+    path = Path(path)
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "Not a regular file", str(path))
+    if not overwrite and os.path.lexists(path):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
+    if not path.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "No such folder", str(path.parent))
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str], *, overwrite: bool = False) -> Iterator[BinaryIO]:
+    """Open a binary file that takes the name `path` only once it is complete.
+
+    An error, an interrupt or a full disk leaves no partial output and any earlier file as it was.
+
+    Parameters
+    ----------
+    path : path-like
+        The file to write. Its folder must exist.
+    overwrite : bool, default=False
+        Whether to replace an existing file, keeping its permissions. If not, `FileExistsError` is
+        raised, also for a file that appears during the write.
+
+    Yields
+    ------
+    file : binary file
+        A hidden file beside `path`, open for reading and writing.
+    """
+    check_writable(path, overwrite=overwrite)
+    target = Path(os.path.realpath(path))  # Write through a symbolic link, as `open` does.
+    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        with open(draft, "x+b") as file:
+            if overwrite and target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if overwrite:
+            os.replace(draft, target)
+        else:
+            _claim_name(draft, target)
+    except OSError as error:
+        if error.errno and error.filename in (draft, str(draft)):  # The draft's name tells users nothing.
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _claim_name(draft: Path, target: Path) -> None:
+    try:
+        os.link(draft, target)
+    except OSError:
+        # Memory cards and some network shares have no hard links. This too fails if the name is taken.
+        target.touch(exist_ok=False)
+        try:
+            os.replace(draft, target)
+        except OSError:
+            target.unlink()
+            raise

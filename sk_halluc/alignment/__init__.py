@@ -1,0 +1,3 @@
+from ._canonical import align_faces
+
+__all__ = ["align_faces"]

@@ -1,0 +1,1 @@
+"""Frames, cameras, pyramids and the least-squares solver, as plain array code."""

@@ -1,0 +1,65 @@
+"""A burst as evidence about the pixels of one output grid: values, camera and confidence."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .burst import Burst
+from .camera import Camera
+from .warps import Shape, compose, scaling
+
+ROUNDING_NOISE = 12**-0.5
+"""The standard deviation, in grey levels, that rounding to 8 bits adds."""
+
+_OUTSIDE_ERROR = 5.0  # grey levels, for each image pixel of a footprint that lies beyond the grid
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The pixels to recover: their ``shape``, and the ``warp`` onto them from the reference frame."""
+
+    shape: Shape
+    warp: np.ndarray
+
+    @classmethod
+    def covering(cls, frame_shape: Shape, scale: float) -> "Grid":
+        """Return the grid that covers a whole frame, ``scale`` times as fine."""
+        return cls((round(frame_shape[0] * scale), round(frame_shape[1] * scale)), scaling(scale))
+
+
+class Observation:
+    """The data term of Eq. 14. ``noise``, if given, overrides the burst's."""
+
+    def __init__(self, burst: Burst, grid: Grid, noise: float | None = None) -> None:
+        flow = None if burst.flow is None else burst.flow @ grid.warp[:, :2].T
+        warps = compose(grid.warp, burst.motion())
+        self.camera = Camera(warps, burst.frame_shape, grid.shape, burst.blur, burst.fill_factor, flow)
+        self.planes = burst.planes()
+        self.noise = float(np.hypot(burst.noise or 0, ROUNDING_NOISE)) if noise is None else noise
+        inside = self.camera.inside
+        # A pixel on the border also saw something that the grid does not hold.
+        unexplained = _OUTSIDE_ERROR * self.camera.magnification * (1 - inside) ** 2
+        self.precision = (burst.trust() * (inside > 0.4) / (self.noise**2 + unexplained**2)).astype(np.float32)
+        if not self.precision.any():
+            raise ValueError(
+                f"No known pixel of the {burst.frame_shape} frames falls on the {grid.shape} result. "
+                "Check the landmarks, shifts and missing pixels."
+            )
+
+    @cached_property
+    def density(self) -> np.ndarray:
+        """The precision that falls on each pixel of the grid."""
+        return self.camera.backproject(self.precision)
+
+    @cached_property
+    def unseen(self) -> np.ndarray:
+        """True for the pixels of the grid that lie in a hole or beyond every frame."""
+        camera = self.camera
+        if camera.fill_factor < 1:
+            camera = Camera(camera.warps, camera.frame_shape, camera.shape, flow=camera.flow)
+        return camera.backproject((self.precision > 0).astype(np.float32)) < 0.1 / camera.magnification**2
+
+    def residual(self, image: np.ndarray, plane: int = 0) -> np.ndarray:
+        """Return what the frames hold that ``image`` does not explain."""
+        return self.planes[plane] - self.camera.project(image)

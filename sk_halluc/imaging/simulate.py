@@ -1,0 +1,137 @@
+"""Simulate the camera, and undo it the plainest way."""
+
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+from sklearn.utils import check_random_state
+
+from .burst import MAX_BLUR, Burst, check_range
+from .camera import Camera
+from .color import WHITE, cast_like, white_level
+from .sample import MAX_SCALE, Images, as_samples, check_images, stack
+from .warps import compose, scaling, translation
+
+
+def degrade(
+    high: Any,
+    scale: float,
+    *,
+    n_frames: int = 1,
+    max_shift: float = 0.5,
+    max_rotation: float = 0.0,
+    blur: float = 0.0,
+    fill_factor: float = 1.0,
+    noise: float = 0.0,
+    random_state: Any = None,
+) -> Images | list[Burst]:
+    """Photograph sharp images with the camera that the solver inverts (Eq. 8).
+
+    Parameters
+    ----------
+    high : array-like of shape (n, H, W) or (n, H, W, 3), or list of images
+        Integer images give rounded frames of the same type.
+    scale : float
+        From 1 to 16. It must divide the height and the width.
+    n_frames : int, default=1
+        Frames of each image. The first is never moved.
+    max_shift : float, default=0.5
+        The others move by up to this many of their own pixels along each axis.
+    max_rotation : float, default=0
+        They also turn by up to this many degrees.
+    blur, fill_factor, noise : float
+        As in :class:`Burst`.
+    random_state : int, RandomState or None
+        Seeds the motion and the noise.
+
+    Returns
+    -------
+    X : ndarray, list of images or list of Burst
+        Plain images for one ideal frame each; otherwise bursts that record the camera.
+
+    Examples
+    --------
+    >>> degrade(np.array([[[0, 10], [20, 31]]], np.uint8), 2)
+    array([[[15]]], dtype=uint8)
+    """
+    images, rng = check_images(high, "high"), check_random_state(random_state)
+    check_range(scale, "scale", 1, MAX_SCALE)
+    check_range(blur, "blur", 0, MAX_BLUR)
+    check_range(fill_factor, "fill_factor", 0.01, 1)
+    check_range(noise, "noise", 0, WHITE)
+    check_range(max_shift, "max_shift", 0, 1000)
+    check_range(max_rotation, "max_rotation", 0, 180)
+    if not isinstance(n_frames, int | np.integer) or n_frames < 1:
+        raise ValueError(f"n_frames must be a whole number, at least 1, got {n_frames!r}.")
+    white, bursts, camera = max(map(white_level, images)), [], None
+    for image in images:
+        shape = image.shape[0], image.shape[1]
+        size = round(shape[0] / scale), round(shape[1] / scale)
+        if abs(np.multiply(size, scale) - shape).max() > 1e-6:
+            raise ValueError(f"scale={scale} must divide the image size {shape}; crop the images first.")
+        shifts = np.vstack([np.zeros(2), rng.uniform(-max_shift, max_shift, (n_frames - 1, 2))])
+        warps = translation(shifts)
+        if max_rotation:
+            angle = np.radians(np.append(0, rng.uniform(-max_rotation, max_rotation, n_frames - 1)))
+            turn = np.moveaxis([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]], -1, 0)
+            middle = np.array(size[::-1]) / 2 - 0.5
+            warps = np.dstack([turn, shifts + middle - turn @ middle])
+        if camera is None or n_frames > 1 or camera.shape != shape:
+            camera = Camera(compose(scaling(scale), warps), size, shape, blur, fill_factor)
+        frames = np.stack([camera.project(plane.astype(float)) for plane in np.atleast_3d(image).transpose(2, 0, 1)], -1)
+        frames = frames.reshape(n_frames, *size, *image.shape[2:])
+        if noise:
+            frames += rng.normal(0, noise * white / WHITE, frames.shape)
+        beyond = camera.inside == 0
+        bursts.append(
+            Burst(
+                cast_like(frames, image.dtype),
+                shifts=None if max_rotation else shifts,
+                warps=warps if max_rotation else None,
+                missing=beyond if beyond.any() else None,
+                blur=blur,
+                fill_factor=fill_factor,
+                noise=noise,
+                white=white,
+            )
+        )
+    if (n_frames, blur, fill_factor, noise) == (1, 0, 1, 0):
+        return stack([burst.frames[0] for burst in bursts])
+    return bursts
+
+
+def fill_nearest(image: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Give each unknown pixel the value of the nearest known one."""
+    if known.all() or not known.any():
+        return image
+    return image[tuple(ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True))]
+
+
+def cubic_spline(X: Any, scale: float) -> Images:
+    """Enlarge each sample's first frame with an interpolating cubic spline: the papers' baseline.
+
+    Parameters
+    ----------
+    X : array-like, or list of images or Burst
+        Unknown pixels take the value of the nearest known one.
+    scale : float
+        From 1 to 16.
+
+    Returns
+    -------
+    images : ndarray or list of ndarray
+        Floats in the units of ``X``.
+
+    Examples
+    --------
+    >>> cubic_spline(np.ones((1, 8, 6)), 4).shape
+    (1, 32, 24)
+    """
+    check_range(scale, "scale", 1, MAX_SCALE)
+
+    def enlarge(burst: Burst) -> np.ndarray:
+        planes = np.atleast_3d(fill_nearest(burst.frames[0], burst.trust()[0] > 0)).transpose(2, 0, 1)
+        large = [ndimage.zoom(plane.astype(float), scale, mode="reflect", grid_mode=True) for plane in planes]
+        return np.stack(large, -1) if burst.color else large[0]
+
+    return stack([enlarge(sample.burst) for sample in as_samples(X)])

@@ -1,0 +1,128 @@
+"""Eq. 14 by preconditioned conjugate gradients, and the smooth reconstruction that it gives alone."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from scipy import fft, ndimage
+from scipy.sparse.linalg import LinearOperator, cg
+from sklearn.exceptions import ConvergenceWarning
+
+from .observation import Observation
+from .warps import Shape
+
+Operator = Callable[[np.ndarray], np.ndarray]
+
+
+def to_dct(image: np.ndarray) -> np.ndarray:
+    """Return the orthonormal DCT, in which every mirrored filter is diagonal."""
+    return fft.dctn(image, norm="ortho")
+
+
+def from_dct(spectrum: np.ndarray) -> np.ndarray:
+    """Undo :func:`to_dct`."""
+    return fft.idctn(spectrum, norm="ortho")
+
+
+def solve(
+    observation: Observation,
+    stiffness: np.ndarray,
+    *,
+    plane: int = 0,
+    centre: np.ndarray | None = None,
+    pull: np.ndarray | None = None,
+    penalty: Operator | None = None,
+    start: np.ndarray | None = None,
+    tol: float = 0.02,
+    max_iter: int = 1000,
+) -> np.ndarray:
+    """Minimise ``|y - A x|²_W + (x - centre)' D (x - centre) - 2 pull' x``.
+
+    Parameters
+    ----------
+    observation : Observation
+        Gives ``A``, ``W`` and, for the colour ``plane``, ``y``.
+    stiffness : ndarray
+        ``D`` in the DCT, where it is diagonal.
+    centre, pull, start : ndarray, optional
+        Images; ``start`` is the first guess.
+    penalty : callable, optional
+        Applies a ``D`` that is not diagonal; ``stiffness`` then only approximates it.
+    tol : float
+        Roughly the RMS distance from the exact solution at which to stop, in grey levels.
+    """
+    camera, precision, shape = observation.camera, observation.precision, observation.camera.shape
+    unseen = observation.unseen
+    diagonal = stiffness + observation.density[~unseen].mean() * camera.gain()
+    # The frames say little beyond their own Nyquist frequency, so the prior there sets the softest mode.
+    nyquist = min(1 / camera.magnification, 0.5)
+    softest = stiffness[max(round(nyquist * (shape[0] - 1)), shape[0] > 1), 0] + stiffness.mean() * 1e-3
+    dtype = np.float32 if diagonal[0, 0] * 1e-5 < softest * tol * 50 else np.float64
+    stiffness, diagonal = stiffness.astype(dtype), diagonal.astype(dtype)
+
+    def normal(spectrum: np.ndarray) -> np.ndarray:
+        image = from_dct(spectrum)
+        data = camera.backproject(precision * camera.project(image))
+        return to_dct(data + penalty(image)) if penalty else to_dct(data) + stiffness * spectrum
+
+    def precondition(spectrum: np.ndarray) -> np.ndarray:
+        step = spectrum / diagonal
+        if has_holes:
+            # In a hole only the prior resists, so it takes a much longer step of its own.
+            inner = to_dct(from_dct(spectrum) * unseen) / (stiffness + dtype(softest / 100))
+            step += to_dct(from_dct(inner) * unseen)
+        return step
+
+    def flat(operator: Operator) -> LinearOperator:
+        return LinearOperator((unseen.size,) * 2, lambda v: operator(v.reshape(shape)).ravel(), dtype=dtype)
+
+    has_holes = bool(unseen.any())
+    if centre is None:
+        centre = np.full(shape, np.average(observation.planes[plane], weights=precision))
+    centre = centre.astype(dtype)
+    force = camera.backproject(precision * observation.residual(centre, plane))
+    step, unconverged = cg(
+        flat(normal),
+        to_dct(force if pull is None else force + pull).astype(dtype).ravel(),
+        x0=None if start is None else to_dct(start - centre).astype(dtype).ravel(),
+        rtol=0,
+        atol=tol * softest * np.sqrt(unseen.size) / (10 if has_holes else 1) + 1e-20,
+        maxiter=max_iter,
+        M=flat(precondition),
+    )
+    if unconverged:
+        message = f"The solver stopped after max_iter={max_iter} steps, short of tol={tol}."
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return centre + from_dct(step.reshape(shape))
+
+
+SMOOTH_POWER, SMOOTH_SIGMA = 1.4, 8.0
+
+
+def smoothness(shape: Shape) -> np.ndarray:
+    """Return the inverse power spectrum of an ordinary photograph, on the DCT's frequencies."""
+    down, across = (2 - 2 * np.cos(np.pi * np.arange(n, dtype=np.float32) / n) for n in shape)
+    return (down[:, None] + across) ** SMOOTH_POWER / SMOOTH_SIGMA**2
+
+
+def smooth_reconstruction(observation: Observation, plane: int = 0, tol: float = 0.3) -> np.ndarray:
+    """Return the best estimate that knows nothing of what the image shows."""
+    return solve(observation, smoothness(observation.camera.shape), plane=plane, tol=tol)
+
+
+def smooth_std(image: np.ndarray, observation: Observation) -> np.ndarray:
+    """Return a rule-of-thumb standard deviation for an estimate whose prior gives none.
+
+    Error gathers at edges, grows with the magnification and with the depth of a hole,
+    and falls slowly with more frames.
+    """
+    camera = observation.camera
+    pitch = camera.magnification * np.hypot(1, 2 * camera.blur)
+    n_frames = max(1.0, observation.precision.sum() / observation.precision.max(0).sum())
+    slope = sum(ndimage.correlate1d(image, [-0.5, 0, 0.5], axis) ** 2 for axis in (0, 1))
+    edges = ndimage.uniform_filter(slope, 2 * round(pitch / 2) + 1).clip(0)
+    variance = (0.1 * edges * max(pitch**2 - 1, 0) + 0.5 * (pitch - 1) ** 2) / n_frames
+    variance += observation.noise**2 / n_frames * 0.5
+    if observation.unseen.any():
+        variance += 150 * np.minimum(ndimage.distance_transform_edt(observation.unseen), 20)
+    return np.sqrt(variance)

@@ -1,3 +1,16 @@
-from ._canonical import align_faces
+"""Steps that find where the frames lie: on each other, and on the canonical face."""
 
-__all__ = ["align_faces"]
+from ._aligner import FaceAligner
+from ._canonical import FACE_SHAPE, align_faces, canonical_points, face_warp
+from ._eyes import EyeFinder
+from ._registration import FrameRegistration
+
+__all__ = [
+    "FACE_SHAPE",
+    "EyeFinder",
+    "FaceAligner",
+    "FrameRegistration",
+    "align_faces",
+    "canonical_points",
+    "face_warp",
+]

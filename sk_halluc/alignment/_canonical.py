@@ -19,7 +19,9 @@ def canonical_points(shape: Shape = FACE_SHAPE) -> np.ndarray:
     return (_POINTS + 0.5) * np.divide(shape, FACE_SHAPE)[::-1] - 0.5
 
 
-def face_warp(landmarks: np.ndarray, method: str, frame_shape: Shape, shape: Shape = FACE_SHAPE) -> np.ndarray:
+def face_warp(
+    landmarks: np.ndarray, method: str, frame_shape: Shape, shape: Shape = FACE_SHAPE
+) -> np.ndarray:
     """Return the warp from a frame with these landmarks to the canonical face."""
     if method not in METHODS:
         raise ValueError(f"method must be one of {METHODS}, got {method!r}.")
@@ -30,7 +32,9 @@ def face_warp(landmarks: np.ndarray, method: str, frame_shape: Shape, shape: Sha
         raise ValueError(f"Degenerate landmarks {shown}: the eyes are {apart:.2g} pixels apart, less than 1.")
     middle = landmarks[:2].mean(0)
     if (middle < -apart).any() or (middle > np.add(frame_shape[::-1], apart)).any():
-        raise ValueError(f"The landmarks {shown} lie outside the image, whose (height, width) is {frame_shape}.")
+        raise ValueError(
+            f"The landmarks {shown} lie outside the image, whose (height, width) is {frame_shape}."
+        )
     if len(landmarks) == 3:
         down = (landmarks[2] - middle) @ [-across[1], across[0]] / apart**2
         if down < 0.1:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .color import WHITE, to_planes, white_level
-from .warps import Shape, translation
+from .warps import Shape, fill_nearest, translation
 
 MAX_BLUR = 4.0
 
@@ -200,6 +200,10 @@ class Burst:
         if self.frames.dtype.kind == "f":
             trust[np.isnan(self.frames).reshape(*trust.shape, -1).any(-1)] = 0
         return trust
+
+    def filled(self) -> np.ndarray:
+        """Return the brightness, with each unknown pixel copied from the nearest known one."""
+        return np.stack(list(map(fill_nearest, self.planes()[0], self.trust() > 0)))
 
     def planes(self) -> np.ndarray:
         """Return ``(1 or 3, k, h, w)`` grey levels of 255, brightness first and zero where unknown."""

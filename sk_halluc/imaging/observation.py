@@ -40,7 +40,9 @@ class Observation:
         inside = self.camera.inside
         # A pixel on the border also saw something that the grid does not hold.
         unexplained = _OUTSIDE_ERROR * self.camera.magnification * (1 - inside) ** 2
-        self.precision = (burst.trust() * (inside > 0.4) / (self.noise**2 + unexplained**2)).astype(np.float32)
+        self.precision = (burst.trust() * (inside > 0.4) / (self.noise**2 + unexplained**2)).astype(
+            np.float32
+        )
         if not self.precision.any():
             raise ValueError(
                 f"No known pixel of the {burst.frame_shape} frames falls on the {grid.shape} result. "
@@ -59,6 +61,13 @@ class Observation:
         if camera.fill_factor < 1:
             camera = Camera(camera.warps, camera.frame_shape, camera.shape, flow=camera.flow)
         return camera.backproject((self.precision > 0).astype(np.float32)) < 0.1 / camera.magnification**2
+
+    @cached_property
+    def holes(self) -> np.ndarray:
+        """The ``unseen`` pixels, less the sliver that the border of a moved frame leaves."""
+        if not self.unseen.any() or not (self.precision[self.camera.inside > 0.5] == 0).any():
+            return self.unseen & (self.unseen.mean() > 0.02)
+        return self.unseen
 
     def residual(self, image: np.ndarray, plane: int = 0) -> np.ndarray:
         """Return what the frames hold that ``image`` does not explain."""

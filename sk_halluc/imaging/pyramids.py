@@ -68,7 +68,9 @@ def laplacian_pyramid(gaussian: list[np.ndarray]) -> list[np.ndarray]:
     return [*details, gaussian[-1]]
 
 
-def parent_structures(images: np.ndarray, n_levels: int, derivative_weight: float, level_decay: float) -> np.ndarray:
+def parent_structures(
+    images: np.ndarray, n_levels: int, derivative_weight: float, level_decay: float
+) -> np.ndarray:
     """Return Eq. 7 for every pixel, ``(..., h, w, 5 * n_levels)``, scaled by the distance's weights.
 
     Level by level, it holds the Laplacian and the four derivatives of the pixel's parent.

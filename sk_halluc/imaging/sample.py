@@ -10,9 +10,9 @@ from .burst import Burst, check_pixels
 from .color import WHITE, luminance, white_level
 from .observation import Grid
 from .pyramids import parent_structures
+from .step import MAX_SCALE, require
 from .warps import Shape
 
-MAX_SCALE = 16
 Images = np.ndarray | list[np.ndarray]
 
 
@@ -26,6 +26,15 @@ class FeatureSpace:
     level_decay: float
     per_frame: bool
 
+    def __post_init__(self) -> None:
+        require(self, self.scale in range(1, MAX_SCALE + 1) and self.n_levels in range(1, 9))
+        require(self, 0 <= self.derivative_weight < np.inf and 0 <= self.level_decay < np.inf)
+
+    @property
+    def cell(self) -> int:
+        """The result's pixels across one pixel of the features. Hole filling alone uses the paper's 4."""
+        return self.scale if self.scale > 1 else 4
+
     def describe(self, low: np.ndarray) -> np.ndarray:
         """Return the weighted parent structures of low-resolution images."""
         return parent_structures(low, self.n_levels, self.derivative_weight, self.level_decay)
@@ -36,12 +45,14 @@ class Features:
     """A burst seen at the training resolution.
 
     ``views`` is ``(n, h, w)``: each frame, or one fusion of them all. View ``i`` lies
-    ``offsets[i]`` of its own pixels from the grid. ``smooth`` is the fusion at full size.
+    ``offsets[i]`` of its own pixels from the grid, and ``known`` is false where it was filled in.
+    ``smooth`` is the fusion at full size.
     """
 
     space: FeatureSpace
     views: np.ndarray
     offsets: np.ndarray
+    known: np.ndarray
     smooth: np.ndarray | None
 
     @property
@@ -72,6 +83,8 @@ class Sample:
 
 
 def _items(images: Any, name: str) -> Any:
+    if images is None:
+        raise ValueError(f"This step requires {name} to be passed, but the target {name} is None.")
     if sparse.issparse(images):
         raise TypeError(f"{name} must be dense; sparse input is not supported.")
     if isinstance(images, Burst | str) or not (hasattr(images, "__len__") or hasattr(images, "__array__")):
@@ -106,7 +119,9 @@ def check_images(images: Any, name: str) -> list[np.ndarray]:
         if image.ndim < 2 or image.shape[2:] not in ((), (3,)):
             raise ValueError(f"Each image in {name} must have shape (h, w) or (h, w, 3), got {image.shape}.")
         if image.dtype.kind == "f" and np.isnan(image).any():
-            raise ValueError(f"{name} must be complete, got {np.isnan(image).sum()} NaN value(s) in one image.")
+            raise ValueError(
+                f"{name} must be complete, got {np.isnan(image).sum()} NaN value(s) in one image."
+            )
     return images
 
 
@@ -118,13 +133,13 @@ def stack(images: list[np.ndarray]) -> Images:
 def check_same_scale(first: float, second: float, names: str) -> None:
     """Refuse two mean intensities that cannot belong to the same pictures."""
     if max(first, second) > 3 * min(first, second) > 0:
-        raise ValueError(f"{names} are on different intensity scales: they average {first:.4g} and {second:.4g}.")
+        raise ValueError(
+            f"{names} are on different intensity scales: they average {first:.4g} and {second:.4g}."
+        )
 
 
 def check_training(X: Any, y: Any) -> tuple[list[Sample], list[np.ndarray], int]:
     """Return the samples, their sharp images and the magnification between the two."""
-    if y is None:
-        raise ValueError("This step requires y to be passed, but the target y is None.")
     samples, targets = as_samples(X), check_images(y, "y")
     if len(samples) != len(targets):
         raise ValueError(f"X and y have inconsistent numbers of samples: {len(samples)} and {len(targets)}.")
@@ -148,7 +163,9 @@ def _scale(sample: Sample, shape: Shape) -> float:
     height, width = sample.burst.frame_shape
     scale = shape[0] // height
     if shape != (height * scale, width * scale):
-        raise ValueError(f"y's size {shape} must be a whole multiple of X's {(height, width)}, alike on both axes.")
+        raise ValueError(
+            f"y's size {shape} must be a whole multiple of X's {(height, width)}, alike on both axes."
+        )
     return scale
 
 

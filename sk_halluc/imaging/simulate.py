@@ -9,8 +9,9 @@ from sklearn.utils import check_random_state
 from .burst import MAX_BLUR, Burst, check_range
 from .camera import Camera
 from .color import WHITE, cast_like, white_level
-from .sample import MAX_SCALE, Images, as_samples, check_images, stack
-from .warps import compose, scaling, translation
+from .sample import Images, as_samples, check_images, stack
+from .step import MAX_SCALE
+from .warps import compose, fill_nearest, scaling, translation
 
 
 def degrade(
@@ -78,7 +79,9 @@ def degrade(
             warps = np.dstack([turn, shifts + middle - turn @ middle])
         if camera is None or n_frames > 1 or camera.shape != shape:
             camera = Camera(compose(scaling(scale), warps), size, shape, blur, fill_factor)
-        frames = np.stack([camera.project(plane.astype(float)) for plane in np.atleast_3d(image).transpose(2, 0, 1)], -1)
+        frames = np.stack(
+            [camera.project(plane.astype(float)) for plane in np.atleast_3d(image).transpose(2, 0, 1)], -1
+        )
         frames = frames.reshape(n_frames, *size, *image.shape[2:])
         if noise:
             frames += rng.normal(0, noise * white / WHITE, frames.shape)
@@ -98,13 +101,6 @@ def degrade(
     if (n_frames, blur, fill_factor, noise) == (1, 0, 1, 0):
         return stack([burst.frames[0] for burst in bursts])
     return bursts
-
-
-def fill_nearest(image: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Give each unknown pixel the value of the nearest known one."""
-    if known.all() or not known.any():
-        return image
-    return image[tuple(ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True))]
 
 
 def cubic_spline(X: Any, scale: float) -> Images:

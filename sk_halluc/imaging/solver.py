@@ -4,24 +4,25 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import ndimage
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.exceptions import ConvergenceWarning
 
+from .burst import Burst
+from .camera import from_dct, to_dct
+from .color import from_planes
 from .observation import Observation
 from .warps import Shape
 
 Operator = Callable[[np.ndarray], np.ndarray]
 
-
-def to_dct(image: np.ndarray) -> np.ndarray:
-    """Return the orthonormal DCT, in which every mirrored filter is diagonal."""
-    return fft.dctn(image, norm="ortho")
+_SMOOTH_POWER, _SMOOTH_SIGMA = 1.6, 15.0
+_ROUGH_NOISE = 1.0
 
 
-def from_dct(spectrum: np.ndarray) -> np.ndarray:
-    """Undo :func:`to_dct`."""
-    return fft.idctn(spectrum, norm="ortho")
+def warn_unconverged(effort: str, tol: float) -> None:
+    """Say that a solver stopped early."""
+    warnings.warn(f"The solver stopped after {effort}, short of tol={tol}.", ConvergenceWarning, stacklevel=2)
 
 
 def solve(
@@ -61,9 +62,8 @@ def solve(
     stiffness, diagonal = stiffness.astype(dtype), diagonal.astype(dtype)
 
     def normal(spectrum: np.ndarray) -> np.ndarray:
-        image = from_dct(spectrum)
-        data = camera.backproject(precision * camera.project(image))
-        return to_dct(data + penalty(image)) if penalty else to_dct(data) + stiffness * spectrum
+        prior = to_dct(penalty(from_dct(spectrum))) if penalty else stiffness * spectrum
+        return camera.normal(spectrum, precision) + prior
 
     def precondition(spectrum: np.ndarray) -> np.ndarray:
         step = spectrum / diagonal
@@ -91,23 +91,38 @@ def solve(
         M=flat(precondition),
     )
     if unconverged:
-        message = f"The solver stopped after max_iter={max_iter} steps, short of tol={tol}."
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warn_unconverged(f"max_iter={max_iter} steps", tol)
     return centre + from_dct(step.reshape(shape))
 
 
-SMOOTH_POWER, SMOOTH_SIGMA = 1.4, 8.0
+def photograph_stiffness(down: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """Return the inverse power spectrum of an ordinary photograph, at frequencies in cycles per pixel."""
+    return (
+        4 * np.sin(np.pi * down) ** 2 + 4 * np.sin(np.pi * across) ** 2
+    ) ** _SMOOTH_POWER / _SMOOTH_SIGMA**2
 
 
 def smoothness(shape: Shape) -> np.ndarray:
-    """Return the inverse power spectrum of an ordinary photograph, on the DCT's frequencies."""
-    down, across = (2 - 2 * np.cos(np.pi * np.arange(n, dtype=np.float32) / n) for n in shape)
-    return (down[:, None] + across) ** SMOOTH_POWER / SMOOTH_SIGMA**2
+    """Return the same on the frequencies of an image's DCT."""
+    down, across = (np.arange(n, dtype=np.float32) / (2 * n) for n in shape)
+    return photograph_stiffness(down[:, None], across)
 
 
-def smooth_reconstruction(observation: Observation, plane: int = 0, tol: float = 0.3) -> np.ndarray:
+def smooth_reconstruction(observation: Observation, plane: int = 0) -> np.ndarray:
     """Return the best estimate that knows nothing of what the image shows."""
-    return solve(observation, smoothness(observation.camera.shape), plane=plane, tol=tol)
+    return solve(observation, smoothness(observation.camera.shape), plane=plane, tol=0.3)
+
+
+def rough_reconstruction(observation: Observation, plane: int = 0) -> np.ndarray:
+    """Return a slightly softer one, which takes a quarter of the steps."""
+    stiffness = smoothness(observation.camera.shape) * max(1, (_ROUGH_NOISE / observation.noise) ** 2)
+    return solve(observation, stiffness, plane=plane, tol=2)
+
+
+def finished_image(brightness: np.ndarray, observation: Observation, burst: Burst) -> np.ndarray:
+    """Add the frames' colour, if they have any, and return to their units."""
+    colours = [rough_reconstruction(observation, plane) for plane in range(1, len(observation.planes))]
+    return from_planes(np.stack([brightness, *colours])).astype(float) * burst.level
 
 
 def smooth_std(image: np.ndarray, observation: Observation) -> np.ndarray:

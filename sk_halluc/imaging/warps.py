@@ -82,9 +82,15 @@ def resample(image: np.ndarray, warp: np.ndarray, shape: Shape) -> np.ndarray:
     high = np.clip(reach.max(0) + margin, low + 1, size).astype(int)
     part = image[low[1] : high[1], low[0] : high[0]].astype(np.float32)
     if shrink > 1.01:
-        # As wide as the averaging that a pixel of the new size would do.
-        part = ndimage.gaussian_filter(part, np.sqrt((shrink**2 - 1) / 12), mode="nearest")
+        part = ndimage.gaussian_filter(part, 0.4 * np.sqrt(shrink**2 - 1), mode="nearest")
     return sample(part, apply(back, pixel_centres(shape)) - low)
+
+
+def fill_nearest(image: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Give each unknown pixel the value of the nearest known one."""
+    if known.all() or not known.any():
+        return image
+    return image[tuple(ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True))]
 
 
 def block_mean(images: np.ndarray, factor: int) -> np.ndarray:

@@ -1,0 +1,87 @@
+"""Find faces with scikit-image's cascade, and keep those in which the eye finder also sees one."""
+
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from ._boxes import Box, grey_view
+from ._frames import check_frames
+from ._models import FACE_LIKENESS, eye_finder, find_eyes
+
+_WINDOW = 24  # the cascade's own size
+_SMALLEST_FACE = 9
+_SEARCHED_PIXELS = (300_000, 3_000_000)  # A finer search follows only if a quick one finds nothing.
+_MARGIN = 12
+
+
+def _detections(frame: np.ndarray, zoom: float) -> list[Box]:
+    from skimage import data, feature
+
+    factor = max(1, int(1 / zoom))
+    step = max(1, factor // 3)  # Averaging a few pixels of each block is enough, and spares reading them all.
+    grey = grey_view(frame[::step, ::step], factor // step)
+    zoom, coarse = zoom * (factor // step * step), factor // step * step
+    grey = np.pad(
+        ndimage.zoom(grey, zoom, order=1 if zoom < 1.5 else 3, mode="nearest", grid_mode=True),
+        _MARGIN,
+        "edge",
+    )
+    found = feature.Cascade(data.lbp_frontal_face_cascade_filename()).detect_multi_scale(
+        grey / 255, 1.15, 1, (_WINDOW, _WINDOW), (min(grey.shape),) * 2, min_neighbor_number=3
+    )
+    boxes = np.array(
+        [[face["c"] - _MARGIN, face["r"] - _MARGIN, face["width"], face["height"]] for face in found]
+    )
+    return [Box(*map(int, box)).within(frame.shape) for box in np.rint(boxes * coarse / zoom)]
+
+
+def _same_face(first: Box, second: Box) -> bool:
+    shared = first.moved(-second.corner).within(second.shape)
+    return shared.width * shared.height > 0.4 * min(first.width * first.height, second.width * second.height)
+
+
+def detect_faces(frame: Any) -> list[Box]:
+    """Return an (x, y, width, height) box for each frontal face in a frame, from left to right.
+
+    In a small frame it finds faces down to about 10 pixels wide. A large one is searched at no more than
+    3 megapixels, so there a face narrower than about 1/80 of the frame needs a box from the user.
+
+    Parameters
+    ----------
+    frame : array-like of shape (h, w) or (h, w, 3)
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> len(detect_faces(data.astronaut()))
+    1
+    """
+    frame, finder = check_frames([frame])[0], eye_finder(None)
+    zooms = {
+        min(_WINDOW / _SMALLEST_FACE, (pixels / (len(frame) * frame.shape[1])) ** 0.5)
+        for pixels in _SEARCHED_PIXELS
+    }
+    faces: list[Box] = []
+    for zoom in sorted(zooms):
+        scored = [
+            (find_eyes(finder, frame, box), box) for box in _detections(frame, zoom) if min(box.shape) >= 4
+        ]
+        for (eyes, likeness), _ in sorted(scored, key=lambda item: -item[0][1]):
+            box = box_of_face(eyes).within(frame.shape)
+            if (
+                likeness >= FACE_LIKENESS
+                and min(box.shape) >= 4
+                and not any(_same_face(box, face) for face in faces)
+            ):
+                faces.append(box)
+        if faces:
+            break
+    return sorted(faces)
+
+
+def box_of_face(eyes: np.ndarray) -> Box:
+    """Return a square that holds the face with these eyes, from brow to chin."""
+    across = eyes[1] - eyes[0]
+    middle = eyes.mean(0) + 0.35 * across[::-1] * (-1, 1)
+    return Box.around(middle + 1.35 * np.hypot(*across) * np.array([[-1], [1]]))

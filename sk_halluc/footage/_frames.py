@@ -1,0 +1,43 @@
+"""Checks on whole frames, which may be large, so that only the part in use is ever read."""
+
+from typing import Any
+
+import numpy as np
+
+MAX_FRAMES = 200
+
+
+def check_frames(frames: Any) -> list[np.ndarray]:
+    """Return frames of one shape and type. One image on its own counts as one frame."""
+    if hasattr(frames, "__array_interface__"):
+        frames = np.asarray(frames)
+        frames = [frames] if frames.ndim == 2 or (frames.ndim == 3 and frames.shape[2] in (3, 4)) else frames
+    if isinstance(frames, str) or not hasattr(frames, "__len__"):
+        raise TypeError(f"frames must be a list of images, got {type(frames).__name__}.")
+    if not 0 < len(frames) <= MAX_FRAMES:
+        raise ValueError(f"frames must hold from 1 to {MAX_FRAMES} images, got {len(frames)}.")
+    frames = [np.asarray(frame) for frame in frames]
+    first = frames[0]
+    if first.dtype.kind not in "iuf":
+        raise TypeError(f"Each frame must hold integers or floats, got dtype {first.dtype}.")
+    if first.ndim < 2 or first.shape[2:] not in ((), (3,)) or min(first.shape[:2]) < 4:
+        raise ValueError(
+            f"Each frame must have shape (h, w) or (h, w, 3), at least 4×4 and with no alpha, got {first.shape}."
+        )
+    for i, frame in enumerate(frames):
+        if (frame.shape, frame.dtype) != (first.shape, first.dtype):
+            raise ValueError(
+                f"Frame {i} is {frame.shape} {frame.dtype}, but the first is {first.shape} {first.dtype}."
+            )
+    return frames
+
+
+def check_missing(missing: Any, frames: list[np.ndarray]) -> np.ndarray:
+    """Return a ``(k, h, w)`` view of a mask given for each frame, or once for all."""
+    shape = (len(frames), *frames[0].shape[:2])
+    missing = np.asarray(False if missing is None else missing)
+    if missing.dtype != bool or missing.shape not in ((), shape, shape[1:]):
+        raise ValueError(
+            f"missing must be boolean with shape {shape[1:]} or {shape}, got {missing.dtype} with {missing.shape}."
+        )
+    return np.broadcast_to(missing, shape)

@@ -1,0 +1,46 @@
+"""Put enhanced regions back into their frame."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..imaging.simulate import cubic_spline
+from ._enhance import MAX_OUTPUT_PIXELS
+from ._frames import check_frames
+from ._result import Enhancement
+
+_FEATHER = 0.08  # of the box's shorter side
+
+
+def paste_back(frame: Any, results: Sequence[Enhancement]) -> np.ndarray:
+    """Return the whole frame enlarged by a cubic spline, with each result faded into it.
+
+    Parameters
+    ----------
+    frame : array-like of shape (h, w) or (h, w, 3)
+        The first frame that :func:`enhance` was given.
+    results : list of Enhancement
+        All at one scale.
+    """
+    frame, scales = check_frames([frame])[0], sorted({result.scale for result in results})
+    if len(scales) != 1:
+        raise ValueError(f"The results must share one scale, got {scales}.")
+    pixels = len(frame) * frame.shape[1] * scales[0] ** 2
+    if pixels > MAX_OUTPUT_PIXELS:
+        raise ValueError(
+            f"The enlarged frame would have {pixels:,} pixels, over the limit of {MAX_OUTPUT_PIXELS:,}."
+        )
+    large = cubic_spline([frame], scales[0])[0]
+    for result in results:
+        box = result.box.scaled(result.scale)
+
+        def ramp(start: int, length: int, whole: int, reach: float = _FEATHER * min(box.shape)) -> np.ndarray:
+            # There is nothing to fade into at the edge of the frame.
+            steps = np.arange(length) + 0.5
+            inward = np.minimum(steps if start else np.inf, steps[::-1] if start + length < whole else np.inf)
+            return np.broadcast_to(np.sin(np.pi / 2 * np.minimum(inward / reach, 1)) ** 2, length)
+
+        share = np.outer(ramp(box.y, box.height, len(large)), ramp(box.x, box.width, large.shape[1]))
+        large[box.pixels] += (result.image - large[box.pixels]) * share[(...,) + (None,) * (frame.ndim - 2)]
+    return large

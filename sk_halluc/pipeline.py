@@ -1,0 +1,119 @@
+"""Ready-made pipelines."""
+
+from importlib import resources
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_random_state
+
+from .alignment import FaceAligner, FrameRegistration
+from .imaging.sample import Images, as_samples, stack
+from .priors import ParentStructureRegressor, PatchMixtureRegressor, PyramidFeatures
+from .reconstruction import MAPSuperResolver
+
+PRIORS = ("neighbors", "mixture", "paper", "hardie", "schultz")
+FACE_MODEL_FILE = resources.files(__package__) / "face_model.npz"
+
+
+def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") -> Pipeline:
+    """Return an unfitted pipeline with the steps ``register``, ``align``, ``features``, ``prior`` and ``map``.
+
+    Parameters
+    ----------
+    prior : {"neighbors", "mixture", "paper", "hardie", "schultz"}, default="neighbors"
+        Many neighbours as a local Gaussian; a mixture that keeps no training image; the paper's one
+        copied neighbour; or the papers' baselines, quadratic and Huber smoothness.
+        A step that a preset does not need is ``"passthrough"``.
+    search : {"per_pixel", "global"}, default="per_pixel"
+        For aligned images such as faces, or for any others such as text.
+
+    Examples
+    --------
+    >>> from sk_halluc import degrade
+    >>> from sk_halluc.datasets import make_text_pages
+    >>> pages = make_text_pages(2, shape=(64, 128), random_state=0)
+    >>> model = make_hallucinator(search="global").fit(degrade(pages[:1], 2), pages[:1])
+    >>> model.predict(degrade(pages[1:], 2)).shape
+    (1, 64, 128)
+    """
+    if prior not in PRIORS:
+        raise ValueError(f"prior must be one of {PRIORS}, got {prior!r}.")
+    if search not in ("per_pixel", "global"):
+        raise ValueError(f"search must be 'per_pixel' or 'global', got {search!r}.")
+    features, regressor, solver = {
+        "neighbors": (PyramidFeatures(), ParentStructureRegressor(search=search), MAPSuperResolver()),
+        "mixture": ("passthrough", PatchMixtureRegressor(search=search), MAPSuperResolver()),
+        "paper": (
+            PyramidFeatures(per_frame=True),
+            ParentStructureRegressor(1, search=search),
+            MAPSuperResolver(sigma_gradient=8.0),
+        ),
+        "hardie": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=10.0)),
+        "schultz": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=8.0, huber_threshold=4.0)),
+    }[prior]
+    steps = {
+        "register": FrameRegistration(),
+        "align": FaceAligner(),
+        "features": features,
+        "prior": regressor,
+        "map": solver,
+    }
+    return Pipeline(list(steps.items()))
+
+
+def load_face_model(aligned: bool = False) -> Pipeline:
+    """Return the built-in fitted pipeline, which predicts the 128×96 canonical face.
+
+    Parameters
+    ----------
+    aligned : bool, default=False
+        If true, each input without landmarks is taken to cover exactly that face.
+        Otherwise its eyes are found, within its ``box`` if it has one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> load_face_model(aligned=True).predict(np.full((1, 16, 12), 90, np.uint8)).shape
+    (1, 128, 96)
+    """
+    from .persistence import load_model
+
+    with resources.as_file(FACE_MODEL_FILE) as path:
+        return load_model(path).set_params(align__find_eyes=not aligned)
+
+
+def sample_images(model: Pipeline, X: Any, n_samples: int = 4, *, random_state: Any = None) -> Images:
+    """Draw different images that all agree with each input, to show what its pixels leave open.
+
+    Parameters
+    ----------
+    model : Pipeline
+        Fitted, with a :class:`PatchMixtureRegressor` before its last step.
+    X : array-like, or list of images or Burst
+    n_samples : int, default=4
+        Draws for each input.
+    random_state : int, RandomState or None
+
+    Returns
+    -------
+    images : ndarray of shape (len(X), n_samples, H, W[, 3]), or a list if their sizes differ
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> sample_images(load_face_model(aligned=True), np.eye(16, 12)[None], 3).shape
+    (1, 3, 128, 96)
+    """
+    if not can_sample(model):
+        raise TypeError("Only a pipeline whose prior is a PatchMixtureRegressor can draw samples.")
+    if n_samples < 1:
+        raise ValueError(f"n_samples must be at least 1, got {n_samples}.")
+    rng, samples = check_random_state(random_state), as_samples(X)
+    for _, step in model.steps[:-2]:
+        samples = samples if step in (None, "passthrough") else step.transform(samples)
+    return stack([model[-1].predict(model[-2].draw([sample] * n_samples, rng)) for sample in samples])
+
+
+def can_sample(model: Pipeline) -> bool:
+    """Return whether :func:`sample_images` works with ``model``."""
+    return len(model) > 1 and isinstance(model[-2], PatchMixtureRegressor)

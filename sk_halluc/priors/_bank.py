@@ -1,0 +1,76 @@
+"""Keys for every training patch, and the search among them: near one position, or everywhere."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ._index import NeighborIndex, distinct_rows, with_norms
+
+Found = tuple[np.ndarray, np.ndarray]
+"""The addresses of each query's neighbours, and their squared distances."""
+
+_TREE_BYTES = 2**30
+_FEW_KEYS = 20_000
+
+
+class PositionBank:
+    """Searches the training patches that lie near the query's own position.
+
+    ``keys`` is ``(rows, columns, d + 1, n)``. The patch for ``keys[i, j, :, n]`` has the address
+    ``places[i, j] + starts[n]``. A query at ``(i, j)`` sees ``reach`` rows and columns to each side.
+    """
+
+    def __init__(
+        self, keys: np.ndarray, places: np.ndarray, starts: np.ndarray, reach: int, algorithm: str
+    ) -> None:
+        self.keys, self.places, self.starts, self.reach = keys, places, starts, reach
+        self.algorithm = "brute" if algorithm == "auto" else algorithm
+        self._indexes: dict[tuple[int, int], NeighborIndex] = {}
+
+    def search(self, queries: list[np.ndarray], positions: np.ndarray, k: int) -> list[Found]:
+        """Return addresses and squared distances for each ``(n, d)`` set of queries; all share positions."""
+        batch, reach, n = np.stack(queries, 1), self.reach, len(self.starts)
+        fewest = n * np.minimum(reach + 1, self.places.shape).prod()
+        k = min(k, fewest)
+        addresses, distances = (
+            np.empty((*batch.shape[:2], k), np.intp),
+            np.empty((*batch.shape[:2], k), np.float32),
+        )
+        spots = np.minimum(positions, np.subtract(self.places.shape, 1)).tolist()
+        for p, (row, column) in enumerate(spots):
+            near = np.s_[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1]
+            index = self._indexes.get((row, column)) or NeighborIndex(self.keys[near], self.algorithm)
+            if self.algorithm == "brute" or 2 * index.keys.nbytes * len(self._indexes) < _TREE_BYTES:
+                self._indexes[row, column] = index
+            numbers, distances[p] = index.query(batch[p], k)
+            addresses[p] = self.places[near].ravel()[numbers // n] + self.starts[numbers % n]
+        return list(zip(addresses.swapaxes(0, 1), distances.swapaxes(0, 1), strict=True))
+
+
+class GlobalBank:
+    """Searches every distinct training patch. ``parts`` yields ``(n, d)`` keys with their addresses."""
+
+    def __init__(self, parts: Iterable[tuple[np.ndarray, np.ndarray]], algorithm: str) -> None:
+        def distinct(keys: np.ndarray, addresses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            first = distinct_rows(keys.round(3))[0]
+            return keys[first], addresses[first]
+
+        keys, self.addresses = distinct(
+            *map(np.concatenate, zip(*(distinct(*part) for part in parts), strict=True))
+        )
+        if algorithm == "auto":
+            algorithm = "cells" if len(keys) > _FEW_KEYS else "brute"
+        self.index = NeighborIndex(with_norms(keys.T.copy()), algorithm)
+
+    def search(self, queries: list[np.ndarray], positions: np.ndarray, k: int) -> list[Found]:
+        """Return addresses and squared distances for each ``(n, d)`` set of queries."""
+        found: list[Found] = []
+        for part in queries:
+            if len(part) == 0:
+                found.append((np.empty((0, k), np.intp), np.empty((0, k), np.float32)))
+                continue
+            first, copies = distinct_rows(part.round(3))
+            numbers, distances = self.index.query(part[first], k)
+            # Clusters too small to fill the list leave entries that are infinitely far away.
+            found.append((self.addresses[numbers][copies], distances[copies]))
+        return found

@@ -1,0 +1,129 @@
+"""The step that sees each burst at the training resolution and describes it by parent structures."""
+
+from dataclasses import replace
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import check_is_fitted
+
+from ..imaging import warps
+from ..imaging.observation import Grid, Observation
+from ..imaging.sample import Features, FeatureSpace, Sample, as_samples, check_training, grid_of
+from ..imaging.solver import rough_reconstruction
+from ..imaging.step import Step
+
+_CLEAN = 2.0  # Below this noise a frame describes itself better than a fusion does.
+
+
+class PyramidFeatures(TransformerMixin, Step, auto_wrap_output_keys=None):
+    """Gaussian, Laplacian and derivative pyramids, read as parent structures (Eqs. 1–7).
+
+    The pyramids start at the resolution of the training ``X``. ``transform`` returns one record for
+    each sample, whose ``features.parent_structures`` has shape ``(n_views, h, w, 5 * n_levels)``.
+
+    Parameters
+    ----------
+    derivative_weight : float, default=0.5
+        Weight of the four derivatives in the distance, against 1 for the Laplacian.
+    level_decay : float, default=0.5
+        Each coarser level weighs this much of the one before.
+    n_levels : int, default=3
+        Levels in each pyramid.
+    per_frame : bool, default=False
+        Describe every frame on its own, as the paper does, and not one fusion of them all.
+
+    Attributes
+    ----------
+    scale_ : int
+        The magnification between the training ``X`` and ``y``.
+
+    Examples
+    --------
+    >>> low, high = np.zeros((1, 8, 6)), np.zeros((1, 24, 18))
+    >>> PyramidFeatures().fit(low, high).transform(low)[0].features.parent_structures.shape
+    (1, 8, 6, 15)
+    """
+
+    _parameter_constraints: ClassVar[dict] = {
+        "derivative_weight": [Interval(Real, 0, None, closed="left")],
+        "level_decay": [Interval(Real, 0, None, closed="left")],
+        "n_levels": [Interval(Integral, 1, 8, closed="both")],
+        "per_frame": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        *,
+        derivative_weight: float = 0.5,
+        level_decay: float = 0.5,
+        n_levels: int = 3,
+        per_frame: bool = False,
+    ) -> None:
+        self.derivative_weight = derivative_weight
+        self.level_decay = level_decay
+        self.n_levels = n_levels
+        self.per_frame = per_frame
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Read the magnification from ``X`` and ``y``."""
+        self._validate_params()
+        self.scale_ = check_training(X, y)[2]
+        return self
+
+    def transform(self, X: Any) -> list[Sample]:
+        """Attach the features to each sample."""
+        check_is_fitted(self)
+        return [describe(sample, self.space(self.scale_)) for sample in as_samples(X)]
+
+    def space(self, scale: int) -> FeatureSpace:
+        """Return these settings as the record that travels with the features."""
+        weights = float(self.derivative_weight), float(self.level_decay)
+        return FeatureSpace(scale, int(self.n_levels), *weights, bool(self.per_frame))
+
+
+def describe(sample: Sample, space: FeatureSpace) -> Sample:
+    """Return the sample with its features in ``space``."""
+    burst, grid, cell = sample.burst, grid_of(sample, space.scale), space.cell
+    known, frames = burst.trust() > 0, burst.planes()[0]
+    as_trained = sample.grid is None and cell == space.scale and not burst.blur and burst.fill_factor == 1
+    clean = as_trained and (burst.noise or 0) < _CLEAN
+    per_frame = space.per_frame and cell == space.scale
+    smooth = None
+    if not (known.all() and (per_frame or clean)):
+        observation = Observation(burst, grid)
+        smooth = rough_reconstruction(observation)
+        frames = np.where(known, frames, observation.camera.project(smooth))
+    if per_frame:
+        seen = known.any((1, 2))
+        views = map(partial(_frame_view, grid, cell), frames[seen], known[seen], burst.motion()[seen])
+        images, offsets, known = map(np.stack, zip(*views, strict=True))
+    elif smooth is None or clean:
+        images, offsets, known = frames[:1], np.zeros((1, 2)), known[:1]
+    else:
+        images, offsets = warps.block_mean(smooth[None], cell), np.zeros((1, 2))
+        known = warps.block_mean(observation.holes[None], cell) == 0
+    return replace(sample, features=Features(space, images, offsets, known, smooth))
+
+
+def _frame_view(
+    grid: Grid, cell: int, frame: np.ndarray, known: np.ndarray, motion: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Bring a frame onto the coarse grid, less the fraction of a pixel that would need interpolating."""
+    shape = -(-grid.shape[0] // cell), -(-grid.shape[1] // cell)
+    middle = np.array([shape[::-1]]) // 2
+    onto = warps.compose(warps.scaling(1 / cell), warps.compose(grid.warp, motion))
+    offset = (warps.apply(onto, np.rint(warps.apply(warps.invert(onto), middle))) - middle)[0]
+    onto[:, 2] -= offset
+    if abs(onto[:, :2] - np.eye(2)).max() > 1e-9:
+        return warps.resample(frame, onto, shape), offset, warps.resample(known, onto, shape) > 0.5
+    whole = np.ix_(
+        *(
+            (np.arange(n) - round(onto[1 - axis, 2])).clip(0, frame.shape[axis] - 1)
+            for axis, n in enumerate(shape)
+        )
+    )
+    return frame[whole], offset, known[whole]

@@ -1,0 +1,109 @@
+"""Learn a patch mixture by hard expectation-maximisation."""
+
+from itertools import compress
+
+import numpy as np
+from scipy import ndimage
+
+from ._index import NeighborIndex, members_of, with_norms
+from ._mixture import LOG_WEIGHT_STEP, Mixture, cell_of, quadratic_forms, quadratic_terms
+from ._patches import change_basis, chunks, cut_patches, patch_basis
+
+_N_COSINES = 12
+_CLUSTER_COSINES = 6  # Components are told apart by what frames can show, which is also far cheaper.
+_CLUSTER_NOISE = 0.6  # grey levels
+_PATCHES_EACH, _PATCHES_EACH_STEP = 1500, 300
+_LEAST_PATCHES_EACH = 60
+_LARGEST_CODE = 63  # Seven bits lose nothing that can be measured, and compress better than eight.
+_GREY_LEVELS_PER_PATCH = 9.0  # How much a patch's width across the image counts when components are seeded.
+
+
+def _draw_patches(
+    images: list[np.ndarray], size: int, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return random patches as cosine coefficients without their means, and their origins."""
+    room = np.array([np.subtract(image.shape, size - 1) for image in images])
+    counts = rng.multinomial(count, room.prod(1) / room.prod(1).sum())
+    origins = rng.integers(0, room.repeat(counts, 0))
+    basis = patch_basis(size, min(size, _N_COSINES))
+    patches = np.empty((count, basis.shape[1], basis.shape[1]), np.float32)
+    for image, stop, n in zip(images, np.cumsum(counts), counts, strict=True):
+        if n:
+            part = slice(stop - n, stop)
+            patches[part] = change_basis(cut_patches(image, origins[part], size).astype(np.float32), basis)
+    patches[:, 0, 0] = 0
+    return patches, origins
+
+
+def _moments(points: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    part = points[members]
+    mean = part.sum(0) / max(len(part), 1)
+    part -= mean
+    return mean, part.T @ part / max(len(part), 1)
+
+
+def _surprise(labels: np.ndarray, cell: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    counts = np.bincount(cell * shape[2] + labels, minlength=np.prod(shape)).reshape(shape).astype(np.float32)
+    counts = ndimage.gaussian_filter(counts, (0.6, 0.6, 0), mode="nearest")
+    # Every component stays possible everywhere, or a mark in an odd place would be lost.
+    counts += 0.02 * counts.mean((0, 1)) + 1e-3
+    return -np.log(counts / counts.sum(-1, keepdims=True))
+
+
+def _seed_labels(points: np.ndarray, count: int) -> np.ndarray:
+    centres = points[:count]
+    for _ in range(5):
+        labels = NeighborIndex(with_norms(centres.T), "brute").query(points, 1)[0][:, 0]
+        centres = np.stack([points[members].mean(0) for members in members_of(labels, count) if len(members)])
+    return labels
+
+
+def fit_mixture(
+    images: list[np.ndarray],
+    size: int,
+    n_components: int,
+    rank: int,
+    n_iter: int,
+    aligned: bool,
+    rng: np.random.Generator,
+) -> Mixture:
+    """Fit up to ``n_components``; fewer if the images are too few to keep each from recalling single patches."""
+    distinct = sum(np.subtract(image.shape, size - 1).prod() for image in images) * min(1, (8 / size) ** 2)
+    count = int(np.clip(distinct // _LEAST_PATCHES_EACH, 1, n_components))
+    patches, origins = _draw_patches(images, size, count * _PATCHES_EACH, rng)
+    low = patches[:, :_CLUSTER_COSINES, :_CLUSTER_COSINES].reshape(len(patches), -1)[:, 1:] / np.float32(size)
+    places = [round((n - size) * 4 / size) + 1 if aligned else 1 for n in images[0].shape]
+    shape = (*places, count)
+    cell = cell_of(origins, size, shape)
+
+    chosen = rng.permutation(len(low))[: count * _PATCHES_EACH_STEP]
+    position = origins[chosen].astype(np.float32) * (_GREY_LEVELS_PER_PATCH / size * aligned)
+    labels = _seed_labels(np.hstack([low[chosen], position]), count)
+    for step in range(n_iter):
+        groups = members_of(labels, count)
+        means, covariances = map(
+            np.array, zip(*(_moments(low, chosen[group]) for group in groups), strict=True)
+        )
+        forms, cost = quadratic_forms(means.astype(float), covariances.astype(float), _CLUSTER_NOISE)
+        cost = cost + 2 * _surprise(labels, cell[chosen], shape).reshape(-1, count)
+        chosen = np.arange(len(low)) if step == n_iter - 1 else rng.permutation(len(low))[: len(chosen)]
+        parts = (chosen[part] for part in chunks(len(chosen), 2000))
+        labels = np.concatenate([(quadratic_terms(low[i]) @ forms + cost[cell[i]]).argmin(1) for i in parts])
+
+    # A component with a handful of members would be a copy of them.
+    sizes = np.bincount(labels, minlength=count)
+    kept = sizes >= min(2 * rank, sizes.max())
+    vectors, remainder = [], []
+    for members in compress(members_of(labels, count), kept):
+        mean, covariance = _moments(patches.reshape(len(patches), -1), members)
+        variances, directions = np.linalg.eigh(covariance)
+        vectors.append(np.vstack([mean, (directions * np.sqrt(variances.clip(0))).T[::-1][:rank]]))
+        remainder.append(variances[::-1][rank:].clip(0).sum() / size**2)
+    scales = (abs(np.array(vectors)).max(2) / _LARGEST_CODE + 1e-9).astype(np.float32)
+    return Mixture(
+        size,
+        np.rint(np.array(vectors) / scales[:, :, None]).astype(np.int8),
+        scales,
+        np.array(remainder, np.float32),
+        np.rint(_surprise(labels, cell, shape)[..., kept] / LOG_WEIGHT_STEP).clip(0, 255).astype(np.uint8),
+    )

@@ -1,0 +1,175 @@
+"""The prior that keeps statistics of the training images, and none of the images."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import ndimage
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import check_is_fitted
+
+from ..imaging.observation import Grid, Observation
+from ..imaging.sample import Prediction, Sample, as_samples, grid_of
+from ..imaging.solver import rough_reconstruction, smooth_std
+from ..imaging.step import MAX_SCALE, require
+from ._base import Prior, observe
+from ._examples import common_shape, with_mirrors
+from ._mixture import Mixture
+from ._mixture_fit import fit_mixture
+from ._patches import Blend, cut_patches, patch_origins
+from ._uncertainty import calibrated_std
+
+_SHARES = {8: 1 / 4, 16: 1, 32: 1, 64: 1 / 8}  # of n_components, for each size of patch
+_FRAME_PIXELS_ACROSS = 4.0
+_LEAST_MAGNIFICATION = 0.7
+_NARROW_SHARE = 0.6
+_FAINT = 6.0  # An image with less contrast than this, in grey levels, gets less of the prior's detail.
+_CALIBRATION = (1.0, 1.0, 0.0)
+HP = dict(w={8: 0, 16: 1, 32: 1, 64: 1}, rounds=1, stride=99, second=0, wide=0)
+
+
+class PatchMixtureRegressor(Prior):
+    """Predict high-resolution detail from mixtures of Gaussians over patches.
+
+    It learns one mixture for each of the patch sizes 8, 16, 32 and 64 that fits in the images, so one
+    model serves any camera. It keeps means and covariances, each of many patches, and no training image.
+    ``fit_transform`` predicts nothing, so it differs from ``fit`` followed by ``transform``.
+
+    Parameters
+    ----------
+    n_components : int, default=256
+        Components for 16-pixel patches; the other sizes get fewer, and so does a small training set.
+    rank : int, default=40
+        Directions kept of each component's covariance.
+    search : {"per_pixel", "global"}, default="per_pixel"
+        Whether the mixing weights depend on the position in aligned images. If so, each input is taken to
+        cover the whole image, at any magnification up to 16.
+    mirror : bool or "auto", default="auto"
+        Also learn from each image's mirror. ``"auto"`` does so only for ``search="per_pixel"``.
+    n_iter : int, default=6
+        Rounds of expectation-maximisation.
+    random_state : int, RandomState or None, default=0
+        Seeds the choice of patches.
+
+    Attributes
+    ----------
+    scale_ : int
+        The magnification between the training ``X`` and ``y``, used by a global model.
+    shape_ : (int, int) or None
+        The size of the aligned images.
+    mixtures_ : list
+        One for each size of patch.
+    """
+
+    _parameter_constraints: ClassVar[dict] = {
+        **Prior._parameter_constraints,
+        "n_components": [Interval(Integral, 1, None, closed="left")],
+        "rank": [Interval(Integral, 1, None, closed="left")],
+        "n_iter": [Interval(Integral, 1, None, closed="left")],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        n_components: int = 256,
+        *,
+        rank: int = 40,
+        search: str = "per_pixel",
+        mirror: bool | str = "auto",
+        n_iter: int = 6,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.rank = rank
+        self.search = search
+        self.mirror = mirror
+        self.n_iter = n_iter
+        self.random_state = random_state
+
+    def _learn(self, samples: list[Sample], images: list[np.ndarray], aligned: bool, mirror: bool) -> None:
+        shortest = min(min(image.shape) for image in images)
+        if shortest < min(_SHARES):
+            raise ValueError(f"The images in y must be at least 8×8 pixels, got a side of {shortest}.")
+        shape = common_shape(images) if aligned else None
+        images = with_mirrors(images, aligned) if mirror else images
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        self.mixtures_ = [
+            fit_mixture(
+                images, size, max(1, round(share * self.n_components)), self.rank, self.n_iter, aligned, rng
+            )
+            for size, share in _SHARES.items()
+            if size == min(_SHARES) or 1.5 * size <= shortest
+        ]
+        self.shape_ = shape
+
+    def _check_fitted_state(self) -> None:
+        super()._check_fitted_state()
+        require(
+            self, [mixture.size for mixture in self.mixtures_] == list(_SHARES)[: max(1, len(self.mixtures_))]
+        )
+
+    def _prepare(self, sample: Sample) -> Sample:
+        grid, (height, width) = grid_of(sample, self.scale_), sample.burst.frame_shape
+        if sample.grid is None and self.shape_ is not None:
+            down, across = self.shape_[0] / height, self.shape_[1] / width
+            if abs(height * down / across - height) > 1.2 or max(down, across) > MAX_SCALE:
+                raise ValueError(
+                    f"Frames of size {(height, width)} cannot cover this model's {self.shape_} images: they need "
+                    f"the same proportions, at a magnification of at most {MAX_SCALE}. Give landmarks or crop them."
+                )
+            grid = Grid(self.shape_, np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]]))
+        if min(grid.shape) < min(_SHARES):
+            raise ValueError(f"The result, of size {grid.shape}, would be smaller than a patch of 8 pixels.")
+        return replace(sample, grid=grid)
+
+    def _predict(self, samples: list[Sample]) -> list[Prediction]:
+        return [self._estimate(observe(sample), None) for sample in samples]
+
+    def _estimate(self, observation: Observation, rng: np.random.Generator | None) -> Prediction:
+        camera, smooth = observation.camera, rough_reconstruction(observation)
+        mixtures = [mixture for mixture in self.mixtures_ if mixture.size <= min(camera.shape)]
+        wanted = _FRAME_PIXELS_ACROSS * camera.magnification * np.hypot(1, camera.blur)
+        main = min(mixtures, key=lambda mixture: abs(np.log(mixture.size / wanted)))
+        holes = observation.holes if observation.holes.any() else None
+        if camera.magnification < _LEAST_MAGNIFICATION and holes is None:
+            return Prediction(smooth, smooth_std(smooth, observation))
+
+        def origins(mixture: Mixture, only_holes: bool) -> np.ndarray:
+            every = patch_origins(camera.shape, mixture.size, mixture.size // 4)
+            return (
+                every[cut_patches(holes, every, mixture.size).any((1, 2))]
+                if only_holes and holes is not None
+                else every
+            )
+
+        blend = Blend(camera.shape)
+        main.condition(observation, smooth, origins(main, False), blend, rng)
+        change, variance, between = blend.result()
+        if len(camera.warps) > 1 and main.size >= 32:
+            # Several frames resolve more than a wide patch's factors can hold.
+            narrow, again = mixtures[mixtures.index(main) - 1], Blend(camera.shape)
+            narrow.condition(observation, smooth + change, origins(narrow, False), again, rng)
+            change += _NARROW_SHARE * again.result()[0]
+        if holes is not None:
+            # Only wider patches reach across a hole.
+            across = Blend(camera.shape)
+            for mixture in mixtures:
+                if mixture.size >= max(main.size, min(16, mixtures[-1].size)):
+                    across.weight = HP["w"][mixture.size]
+                    mixture.condition(observation, smooth, origins(mixture, True), across, rng)
+            share = ndimage.uniform_filter(holes.astype(np.float32), 2 * round(camera.magnification / 2) + 1)
+            change, variance, between = (
+                a + share * (b - a) for a, b in zip(blend.result(), across.result(), strict=True)
+            )
+        strength = min(1.0, float(smooth.std()) / _FAINT)
+        image = smooth + np.float32(strength) * change
+        return Prediction(image, calibrated_std(image, variance, between, observation, _CALIBRATION))
+
+    def draw(self, X: Any, random_state: Any = None) -> list[Sample]:
+        """Like ``transform``, but attach one random draw from each sample's posterior, not its mean."""
+        check_is_fitted(self)
+        rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
+        samples = [self._prepare(sample) for sample in as_samples(X)]
+        return [replace(sample, prediction=self._estimate(observe(sample), rng)) for sample in samples]

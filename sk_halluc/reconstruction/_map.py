@@ -1,0 +1,116 @@
+"""The maximum a posteriori estimate of Eq. 14."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import check_is_fitted
+
+from ..imaging.observation import Observation
+from ..imaging.sample import Images, Sample, as_samples, check_training, grid_of, stack
+from ..imaging.solver import finished_image, smooth_std
+from ..imaging.step import Step
+from ..metrics import PSNRScoreMixin
+from ._penalties import GradientPenalty
+
+_POSITIVE = Interval(Real, 0, None, closed="neither")
+
+
+class MAPSuperResolver(PSNRScoreMixin, Step):
+    """Find the image that reproduces every frame and whose derivatives follow the prior's (Eq. 14).
+
+    With no prior before it, the derivatives are drawn to zero: the smoothness of Hardie et al., or with
+    ``huber_threshold`` that of Schultz and Stevenson. Colour differences are always solved as smooth.
+
+    Parameters
+    ----------
+    sigma_noise : float, optional
+        The frames' noise, in grey levels of 255. By default it is each burst's own, stated or estimated,
+        together with that of rounding to 8 bits.
+    sigma_gradient : float, default=3
+        The expected error of a predicted derivative. Only its ratio to the noise matters.
+    second_derivative_weight : float, default=1
+        Weight of the second derivatives. 0 gives the equation as printed, which is nearly singular.
+    huber_threshold : float, optional
+        Errors in a derivative beyond this many grey levels cost linearly, which spares edges.
+    tol : float, default=0.1
+        Roughly the RMS distance from the exact solution at which to stop, in grey levels.
+    max_iter : int, default=1000
+        Most conjugate-gradient steps; stopping there gives a ``ConvergenceWarning``.
+
+    Attributes
+    ----------
+    scale_ : int
+        The magnification between the training ``X`` and ``y``, used if no earlier step set the size.
+
+    Examples
+    --------
+    >>> low, high = np.full((1, 4, 3), 80), np.full((1, 8, 6), 80)
+    >>> float(MAPSuperResolver().fit(low, high).predict(low).mean().round(3))
+    80.0
+    """
+
+    _parameter_constraints: ClassVar[dict] = {
+        "sigma_noise": [_POSITIVE, None],
+        "sigma_gradient": [_POSITIVE],
+        "second_derivative_weight": [Interval(Real, 0, None, closed="left")],
+        "huber_threshold": [_POSITIVE, None],
+        "tol": [_POSITIVE],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        sigma_noise: float | None = None,
+        sigma_gradient: float = 3.0,
+        second_derivative_weight: float = 1.0,
+        huber_threshold: float | None = None,
+        tol: float = 0.1,
+        max_iter: int = 1000,
+    ) -> None:
+        self.sigma_noise = sigma_noise
+        self.sigma_gradient = sigma_gradient
+        self.second_derivative_weight = second_derivative_weight
+        self.huber_threshold = huber_threshold
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Read the magnification from ``X`` and ``y``."""
+        self._validate_params()
+        self.scale_ = check_training(X, y)[2]
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Return the images, as floats in the units of ``X``, not clipped to its range.
+
+        With ``return_std``, also return each pixel's standard deviation, in the same shape and units.
+        It is calibrated for the neighbour and mixture priors, and a rule of thumb for the others.
+        """
+        check_is_fitted(self)
+        self._validate_params()
+        results = [self._reconstruct(sample, return_std) for sample in as_samples(X)]
+        outputs: tuple[Images, ...] = tuple(stack(list(parts)) for parts in zip(*results, strict=True))
+        return outputs if return_std else outputs[0]
+
+    def _reconstruct(self, sample: Sample, return_std: bool) -> tuple[np.ndarray, ...]:
+        if sample.training:
+            raise ValueError(
+                "These samples come from a prior's fit_transform, which predicts nothing. Use its transform."
+            )
+        burst, prediction = sample.burst, sample.prediction
+        observation = Observation(burst, grid_of(sample, self.scale_), self.sigma_noise)
+        penalty = GradientPenalty(self.sigma_gradient, self.second_derivative_weight, self.huber_threshold)
+        brightness = penalty.minimise(observation, prediction, self.tol, self.max_iter)
+        image = finished_image(brightness, observation, burst)
+        if not return_std:
+            return (image,)
+        std = (
+            smooth_std(brightness, observation)
+            if prediction is None or prediction.std is None
+            else prediction.std
+        )
+        std = std.astype(float) * burst.level
+        return image, np.stack([std] * 3, -1) if burst.color else std

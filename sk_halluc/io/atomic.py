@@ -65,7 +65,8 @@ def atomic_write(path: str | os.PathLike[str], *, overwrite: bool = False) -> It
         else:
             _claim_name(draft, target)
     except OSError as error:
-        if error.errno and error.filename in (draft, str(draft)):  # The draft's name tells users nothing.
+        # The draft's name tells users nothing, and a full disk names no file at all.
+        if error.errno and (error.filename in (draft, str(draft)) or error.errno == errno.ENOSPC):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
     finally:

@@ -6,7 +6,7 @@ import re
 import threading
 import unicodedata
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +18,20 @@ from PIL import ExifTags, Image
 from . import _sixteen_bit
 from .atomic import atomic_write
 
-__all__ = ["MAX_PIXELS", "SUFFIXES", "Picture", "list_images", "output_format", "read_image", "write_image"]
+__all__ = [
+    "MAX_PIXELS",
+    "MAX_READ_PIXELS",
+    "SUFFIXES",
+    "Picture",
+    "check_read_size",
+    "list_images",
+    "output_format",
+    "read_image",
+    "write_image",
+]
 
 MAX_PIXELS = 250_000_000
+MAX_READ_PIXELS = 1_000_000_000  # in all the frames that are held at once
 
 _FORMATS = {
     "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif"),
@@ -105,6 +116,15 @@ def read_image(path: str | os.PathLike[str]) -> Picture:
         except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
             reason = " ".join(str(error).split())
             raise ValueError(f"{path} is truncated, damaged or of an unsupported kind: {reason}") from error
+
+
+def check_read_size(source: str | os.PathLike[str], count: int, height: int, width: int) -> None:
+    """Refuse to read `count` frames from `source` if they hold more than `MAX_READ_PIXELS` together."""
+    if count * height * width > MAX_READ_PIXELS:
+        raise ValueError(
+            f"{source}: {count:,} frames of {width}×{height} are past the limit of "
+            f"{MAX_READ_PIXELS:,} pixels. Choose at most {MAX_READ_PIXELS // (height * width):,} frames."
+        )
 
 
 @contextmanager
@@ -227,19 +247,21 @@ def write_image(path: str | os.PathLike[str], picture: Picture, *, overwrite: bo
             file.write(encoded.getbuffer())
 
 
-def list_images(folder: str | os.PathLike[str]) -> list[Path]:
+def list_images(folder: str | os.PathLike[str], suffixes: Collection[str] = SUFFIXES) -> list[Path]:
     """List a folder's pictures in natural order, ``frame2`` before ``frame10``.
 
     Parameters
     ----------
     folder : path-like
-        Subfolders, hidden files and files whose suffix is not in `SUFFIXES` are skipped.
+        Subfolders, hidden files and files with another suffix are skipped.
+    suffixes : collection of str, default=SUFFIXES
+        In lower case, each with its dot.
 
     Returns
     -------
     paths : list of Path
     """
-    paths = (path for path in Path(folder).iterdir() if path.suffix.lower() in SUFFIXES)
+    paths = (path for path in Path(folder).iterdir() if path.suffix.lower() in suffixes)
     return sorted((path for path in paths if path.is_file() and path.name[0] != "."), key=_natural_key)
 
 

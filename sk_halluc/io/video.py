@@ -13,10 +13,9 @@ import numpy as np
 
 from ._timeline import MAX_CLIP_FRAMES, MAX_REORDERING, frame_timestamps, open_clip, stored_packets
 from ._video_pixels import display_matrix, display_size, to_rgb, upright
+from .images import check_read_size
 
-__all__ = ["MAX_CLIP_FRAMES", "MAX_READ_PIXELS", "Clip", "Frame"]
-
-MAX_READ_PIXELS = 1_000_000_000
+__all__ = ["MAX_CLIP_FRAMES", "Clip", "Frame"]
 
 _SEEK_COST = 32  # In decoded frames: across a shorter gap, decoding on is cheaper.
 
@@ -82,7 +81,7 @@ class Clip:
         self._stamps = frame_timestamps(self.path)
         self.n_frames = len(self._stamps)
         with open_clip(self.path) as (container, stream):
-            self._check_size(1, stream.height, stream.width)
+            check_read_size(self.path, 1, stream.height, stream.width)
             first = next(container.decode(stream), None)
             if first is None:
                 raise ValueError(f"{path} is truncated or damaged: no frame can be decoded.")
@@ -123,14 +122,14 @@ class Clip:
         ----------
         start, stop : int
             The first index and the one after the last, which may lie past the end. The frames may hold
-            `MAX_READ_PIXELS` pixels together: 482 frames of 1920×1080.
+            a billion pixels together: 482 frames of 1920×1080.
 
         Returns
         -------
         frames : list of Frame
         """
         stop = self._checked_stop(start, stop)
-        self._check_size(stop - start, *self.shape)
+        check_read_size(self.path, stop - start, *self.shape)
         decoded = itertools.takewhile(lambda item: item[0] < stop, self._decode_from(start))
         return self._finish((item for item in decoded if item[0] >= start), start, stop)
 
@@ -153,7 +152,7 @@ class Clip:
             raise ValueError(f"count must be at least 1; got {count}.")
         stop = self._checked_stop(start, stop)
         count = min(count, stop - start)
-        self._check_size(count, *self.shape)
+        check_read_size(self.path, count, *self.shape)
         edges = [start + (stop - start) * part // count for part in range(count + 1)]
         return self._finish(self._one_from_each(edges), start, stop)
 
@@ -165,13 +164,6 @@ class Clip:
                 f"{self.path} has frames 0 to {self.n_frames - 1}; cannot read the range {asked}."
             )
         return end
-
-    def _check_size(self, count: int, height: int, width: int) -> None:
-        if count * height * width > MAX_READ_PIXELS:
-            raise ValueError(
-                f"{self.path}: {count:,} frames of {width}×{height} are past the limit of "
-                f"{MAX_READ_PIXELS:,} pixels. Choose at most {MAX_READ_PIXELS // (height * width):,} frames."
-            )
 
     def _finish(self, decoded: Iterable[_Decoded], start: int, stop: int) -> list[Frame]:
         pixels = {}

@@ -157,7 +157,7 @@ def test_truncated_file_is_named(tmp_path, name, muxer, count):
 
 def test_limits(tmp_path, monkeypatch):
     path = write_clip(tmp_path / "a.mp4", numbered(20))
-    monkeypatch.setattr(video, "MAX_READ_PIXELS", 10 * 32 * 96)
+    monkeypatch.setattr("sk_halluc.io.images.MAX_READ_PIXELS", 10 * 32 * 96)
     with pytest.raises(ValueError, match="at most 10 frames"):
         Clip(path).read()
     monkeypatch.setattr("sk_halluc.io._timeline.MAX_CLIP_FRAMES", 19)

@@ -1,0 +1,6 @@
+"""Lets ``python -m sk_halluc`` run the command line."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,175 @@
+"""The commands' arguments and help. Each imports its work only when it runs."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .. import __version__
+from ._options import (
+    DEFAULT_WINDOW,
+    FOLLOWED_SECONDS,
+    Options,
+    face_choice,
+    finite_number,
+    four_numbers,
+    frame_range,
+    time_range,
+)
+
+_SOURCE = click.Path(exists=True, path_type=Path)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_TARGET = click.Path(path_type=Path)
+_overwrite = click.option("--overwrite", is_flag=True, help="Replace existing files, but never an input.")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def commands() -> None:
+    """Recover a face or a line of text from a handful of pixels.
+
+    The added detail is an estimate. It does not establish who a person is or what a text says.
+    """
+
+
+@commands.command(no_args_is_help=True)
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=_SOURCE)
+@click.option(
+    "-o", "--output", required=True, type=_TARGET, help="A .png, .tif, .jpg or .webp; with --each, a folder."
+)
+@click.option(
+    "--box",
+    metavar="X,Y,W,H",
+    type=four_numbers,
+    help="The region: left, top, width and height, in pixels of the upright picture. [default: detected]",
+)
+@click.option(
+    "--eyes",
+    metavar="X1,Y1,X2,Y2",
+    type=four_numbers,
+    help="The eyes' centres, the one on the picture's left first. [default: found]",
+)
+@click.option(
+    "--face", metavar="N|all", type=face_choice, help="Which detected face, counted from 1 at the left."
+)
+@click.option(
+    "--scale",
+    metavar="N",
+    type=click.IntRange(1, 16),
+    help="Magnification. By default the least, from 2, that puts the eyes 32 pixels apart.",
+)
+@click.option("--model", type=_FILE, help="A model from 'sk-halluc train'. [default: built-in, for faces]")
+@click.option("--time", metavar="START-STOP", type=time_range, help="Part of a video: 12.5-14, 1:30-1:35.")
+@click.option("--frames", metavar="FIRST-LAST", type=frame_range, help="Part of the frames: 100-130, 100-.")
+@click.option("--reference", metavar="N", type=click.IntRange(0), help="The frame to enhance.")
+@click.option(
+    "--window",
+    metavar="N",
+    type=click.IntRange(1),
+    help=f"How many frames to fuse. By default {DEFAULT_WINDOW} of a video or folder, or all files named.",
+)
+@click.option("--paste", is_flag=True, help="Write the whole frame enlarged, with the result blended in.")
+@click.option("--mask", type=_FILE, help="A picture of the frame's size: white where to fill, else black.")
+@click.option(
+    "--noise", metavar="SIGMA", type=finite_number, help="In grey levels of 255. [default: estimated]"
+)
+@click.option("--blur", metavar="SIGMA", type=finite_number, help="In input pixels. [default: estimated]")
+@click.option("--each", is_flag=True, help="Treat every file as its own job, and go on past a bad one.")
+@click.option("--report", metavar="FILE.html", type=_TARGET, help="Also write a page with the evidence.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report's facts to standard output.")
+@_overwrite
+def enhance(
+    inputs: tuple[Path, ...],
+    output: Path,
+    each: bool,
+    report: Path | None,
+    as_json: bool,
+    overwrite: bool,
+    **choices: Any,
+) -> int:
+    """Enhance a face, or with a model of text a page, sign or plate.
+
+    INPUT is a picture, several frames of one scene, a folder of frames, or a video. Frames count from 0.
+    The result shows the reference frame: the first picture, or a video's sharpest frontal frame.
+
+    --box, --eyes and --mask refer to the --reference frame if you give one, and otherwise to the first frame
+    of the range. In a video, a box is followed from there to the best frame (for {followed} seconds, unless
+    the range has an end), whereas --eyes or --mask makes that first frame the reference.
+
+    \b
+    Examples:
+      sk-halluc enhance photo.jpg -o face.png
+      sk-halluc enhance group.jpg -o large.png --face all --paste
+      sk-halluc enhance clip.mp4 -o face.png --time 1:30-1:35 --report face.html
+      sk-halluc enhance photos -o results --each
+    """
+    options = Options(**choices)
+    for first, second in (("time", "frames"), ("face", "box"), ("face", "eyes")):
+        if choices[first] and choices[second]:
+            raise click.UsageError(f"Give either --{first} or --{second}, not both.")
+
+    from ._enhance import run
+
+    return run(list(inputs), output, options, each=each, report=report, as_json=as_json, overwrite=overwrite)
+
+
+enhance.help = str(enhance.help).format(followed=FOLLOWED_SECONDS)
+
+
+@commands.command(no_args_is_help=True)
+@click.argument("source", type=_SOURCE)
+@click.option("-o", "--output", required=True, type=_TARGET, help="The model file, usually named *.npz.")
+@click.option("--text", is_flag=True, help="SOURCE is a page of text or a folder of them.")
+@click.option(
+    "--landmarks", type=_FILE, help="A table of the eyes. [default: landmarks.csv in SOURCE, if any]"
+)
+@click.option(
+    "--prior",
+    type=click.Choice(["mixture", "neighbors", "paper"]),
+    help="Only a mixture keeps no training image. [default: mixture for faces, neighbors for text]",
+)
+@click.option(
+    "--scale",
+    metavar="N",
+    type=click.IntRange(2, 16),
+    default=4,
+    show_default=True,
+    help="Magnification: the only one that a text model serves; 2, 4, 8 or 16 for faces.",
+)
+@click.option(
+    "--font-size",
+    "font_sizes",
+    metavar="PIXELS",
+    type=click.IntRange(3, 32),
+    multiple=True,
+    help="For a font: its size in the pictures to be enlarged. Repeat for several, by default 6, 8 and 11.",
+)
+@_overwrite
+def train(**arguments: Any) -> None:
+    """Fit a model for 'enhance --model', and print its error on held-out images.
+
+    SOURCE is a folder of sharp photos with one face each, sharp pages (with --text), or a font file.
+
+    A landmarks table is a CSV file with the columns file, right_eye_x, right_eye_y, left_eye_x and
+    left_eye_y (the right eye is the person's), and optionally subject and split. With none, eyes are found.
+
+    \b
+    Examples:
+      sk-halluc train portraits -o faces.npz
+      sk-halluc train scans --text --scale 2 -o book.npz
+      sk-halluc train DejaVuSans.ttf -o signs.npz
+    """
+    from ._train import run
+
+    run(**arguments)
+
+
+@commands.command()
+def demo() -> None:
+    """Enhance two portraits and a line of text, offline.
+
+    Prints the errors, and writes sk-halluc-demo.png (numbered, if that exists) in the current folder.
+    """
+    from ._demo import run
+
+    run()

@@ -1,0 +1,81 @@
+"""``sk-halluc demo``: the built-in model on two portraits, and a freshly trained one on text."""
+
+import itertools
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..datasets import load_sample_portraits, make_text_pages
+from ..footage.report import NOTICE
+from ..imaging.color import cast_like
+from ..imaging.simulate import cubic_spline, degrade
+from ..io.atomic import atomic_write
+from ..pipeline import load_face_model, make_hallucinator
+from ._messages import say, working
+from ._train import compare
+
+_FACE_SCALES, _TEXT_SCALE = (4, 8), 4
+_LINE, _FONT_SIZE = "Pack my box with five dozen jugs", 28
+_CREDIT = (
+    "Portraits: Eileen Collins (NASA) and Grace Hopper (US Navy), public domain, not in the training set."
+)
+
+_Panels = list[tuple[str, np.ndarray]]
+
+
+def run() -> None:
+    """Print the errors, and write the comparison under the first free name."""
+    names = itertools.chain(["sk-halluc-demo.png"], (f"sk-halluc-demo-{n}.png" for n in itertools.count(2)))
+    path = Path(next(name for name in names if not os.path.lexists(name)))
+    with atomic_write(path) as file:
+        _draw(_faces(), _text()).savefig(file, format="png")
+    say(f"Wrote {path}.")
+    say(NOTICE)
+
+
+def _panels(subject: str, truth: np.ndarray, low: Any, result: np.ndarray) -> _Panels:
+    spline, size = cubic_spline([low], len(truth) // len(low))[0], f"{low.shape[1]}×{len(low)}"
+    click.echo(f"{subject} from {size} pixels: {compare([truth], [result], [spline])}")
+    return [(f"Input, {size}", low), ("Cubic spline", spline), ("sk-halluc", result)]
+
+
+def _faces() -> list[_Panels]:
+    portraits, model, rows = load_sample_portraits(color=True), load_face_model(aligned=True), []
+    for name, face in zip(portraits.subjects, portraits.images, strict=True):
+        lows = [degrade([face], scale)[0] for scale in _FACE_SCALES]
+        groups = [_panels(name, face, low, model.predict([low])[0]) for low in lows]
+        rows.append([*itertools.chain(*groups), ("Truth, 96×128", face)])
+    return rows
+
+
+def _text() -> _Panels:
+    with working("Training on text"):
+        pages = make_text_pages(16, font_size=_FONT_SIZE, random_state=0)
+        model = make_hallucinator(search="global").fit(degrade(pages, _TEXT_SCALE), pages)
+        line = make_text_pages(shape=(48, 496), font_size=_FONT_SIZE, text=_LINE)
+        low = degrade(line, _TEXT_SCALE)
+        result = model.predict(low)
+    return [*_panels("A new line of text", line[0], low[0], result[0]), ("Truth", line[0])]
+
+
+def _draw(faces: list[_Panels], text: _Panels) -> Figure:
+    figure = Figure((12, 7.4), dpi=110, layout="constrained")
+    above, below = figure.subfigures(2, squeeze=False, height_ratios=(5, 2)).flat
+    above.suptitle("Faces, with the built-in model", weight="bold")
+    below.suptitle("Text, with a model trained just now on other words", weight="bold")
+    axes = [*above.subplots(len(faces), len(faces[0])).flat, *below.subplots(2, 2).flat]
+    for axis, (title, image) in zip(axes, itertools.chain(*faces, text), strict=True):
+        _show(axis, title, image)
+    below.supxlabel(f"{_CREDIT}\n{NOTICE}", fontsize=9)
+    return figure
+
+
+def _show(axis: Axes, title: str, image: np.ndarray) -> None:
+    axis.imshow(cast_like(image, np.dtype(np.uint8)), "gray", vmin=0, vmax=255, interpolation="nearest")
+    axis.set_title(title, fontsize=10)
+    axis.set_axis_off()

@@ -1,0 +1,82 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from sk_halluc.cli import main
+from sk_halluc.datasets import load_sample_portraits
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Run a command that must succeed, in an empty folder. A string is split at spaces; a path is not."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*parts, status=0):
+        words = [word for part in parts for word in (part.split() if isinstance(part, str) else [str(part)])]
+        result = Run(main(words), *capsys.readouterr())
+        assert result.status == status, result.err
+        return result
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Run a command that must fail with one line and change no file, and return that line."""
+
+    def files():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    def run(*parts, status=1):
+        before, result = files(), cli(*parts, status=status)
+        (line,) = result.err.splitlines()
+        assert (result.out, files()) == ("", before)
+        return line
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def portraits():
+    return load_sample_portraits(color=True)
+
+
+@pytest.fixture(scope="session")
+def sharp(portraits):
+    """192×160 pixels around a face."""
+    return portraits.photos[0][16:208, 144:304]
+
+
+@pytest.fixture(scope="session")
+def small(sharp):
+    """48×40 pixels, with the face in the box 6,8,28,30."""
+    return np.asarray(Image.fromarray(sharp).reduce(4))
+
+
+@pytest.fixture
+def photo(cli, small):
+    Image.fromarray(small).save("photo.png")
+
+
+@pytest.fixture(scope="session")
+def write_clip():
+    def write(name, frames):
+        with av.open(name, "w") as container:
+            stream = container.add_stream("libx264", rate=10, options={"crf": "12"})
+            stream.height, stream.width = frames[0].shape[:2]
+            for frame in frames:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.copy(), format="rgb24")))
+            container.mux(stream.encode())
+
+    return write

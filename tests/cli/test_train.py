@@ -1,0 +1,107 @@
+import re
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sk_halluc import load_model
+from sk_halluc.datasets import make_text_pages
+
+FONT = Path(str(files("matplotlib") / "mpl-data/fonts/ttf/DejaVuSerif.ttf"))
+
+
+def errors(run):
+    pairs = re.findall(r"RMS error ([\d.]+) grey levels, cubic spline ([\d.]+)", run.out)
+    return np.array(pairs, float)
+
+
+def test_font_model_enlarges_text(cli, refused):
+    run = cli("train", FONT, "-o font.npz --scale 2 --font-size 7")
+    ((error, spline),) = errors(run)
+    assert error < 0.7 * spline and "contains" not in run.err
+
+    (truth,) = make_text_pages(shape=(28, 120), font=FONT, font_size=14, text="Exit 42 north")
+    low = Image.fromarray(truth).reduce(2)
+    low.save("sign.png")
+    cli("enhance sign.png sign.png -o out.png --model font.npz --report r.html")
+    bicubic = np.asarray(low.resize((120, 28), Image.BICUBIC), float)
+    assert np.std(np.asarray(Image.open("out.png"), float) - truth) < 0.7 * np.std(bicubic - truth)
+    assert "Other faces" not in Path("r.html").read_text("utf-8")
+    assert "fitted for scale 2" in refused("enhance sign.png -o x.png --model font.npz --scale 3")
+    assert "--face needs a model of faces" in refused("enhance sign.png -o x.png --model font.npz --face 1")
+
+
+@pytest.mark.parametrize(("count", "held_out"), [(1, "1 band"), (5, "1 page")])
+def test_pages_of_any_size_with_ink_on_nothing(cli, count, held_out):
+    for folder in ("paper", "ink"):
+        Path(folder).mkdir()
+    for i, page in enumerate(make_text_pages(count, shape=(97, 131), font_size=12, random_state=0)):
+        Image.fromarray(page).save(f"paper/{i}.png")
+        Image.fromarray(np.dstack([0 * page, 255 - page])).save(f"ink/{i}.png")
+    run = cli("train paper --text --scale 2 -o paper.npz")
+    assert held_out in run.out and "contains its training images" in run.err
+    cli("train ink --text --scale 2 -o ink.npz")
+    assert Path("ink.npz").read_bytes() == Path("paper.npz").read_bytes()
+
+
+@pytest.fixture
+def faces(cli, portraits):
+    Path("faces").mkdir()
+    for name, face in zip("ab", portraits.images, strict=True):
+        Image.fromarray(face).save(f"faces/{name}1.png")
+        Image.fromarray(face[:, ::-1]).save(f"faces/{name}2.png")
+
+
+def test_faces_are_split_by_subject_from_a_spreadsheet(cli, faces, photo):
+    rows = [f"{name}{i}.png;{name};31,0;63;63;63" for name in "ab" for i in (1, 2)]
+    header = "File;Subject;Right eye x;Right eye y;Left eye x;Left eye y"
+    Path("faces/Landmarks.csv").write_text("\n".join([header, *rows]), "utf-8-sig")
+    run = cli("train faces -o faces.npz")
+    assert "mixture prior on 2 images" in run.out and "Held out: 2 face(s)" in run.out
+    assert "contains" not in run.err
+    cli("enhance photo.png -o out.png --model faces.npz --box 6,8,28,30 --scale 3")
+    assert Image.open("out.png").size == (84, 90)
+
+
+def test_the_tables_own_split_is_followed(cli, faces):
+    rows = ["a1.png,a,train", "a2.png,a,test", "b1.png,b,test"]
+    header = "right_eye_x,right_eye_y,left_eye_x,left_eye_y,file,subject,split"
+    Path("eyes.csv").write_text("\n".join([header, *(f"31,63,63,63,{row}" for row in rows)]))
+    run = cli("train faces -o faces.npz --landmarks eyes.csv --prior paper --scale 8")
+    assert "on 1 images" in run.out and "Held out: 1 face(s)" in run.out
+    assert load_model("faces.npz")[-1].scale_ == 8
+
+
+def test_faces_without_landmarks(cli, sharp):
+    Path("photos").mkdir()
+    for name, pixels in {
+        "a": sharp,
+        "b": sharp[:, ::-1],
+        "two": np.hstack([sharp, sharp]),
+        "none": 0 * sharp,
+    }.items():
+        Image.fromarray(pixels).reduce((1, 1) if len(name) == 1 else 2).save(f"photos/{name}.png")
+    Path("photos/cut.jpg").write_bytes(b"\xff\xd8\xff")
+    run = cli("train photos -o faces.npz --prior neighbors")
+    assert "on 1 images" in run.out and "contains its training images" in run.err
+    for reason in ("two.png shows 2 faces", "none.png shows no faces", "cut.jpg is truncated"):
+        assert reason in run.err
+
+
+def test_refusals_come_before_the_work(refused, faces):
+    Path("bad.ttf").write_text("no font")
+    assert "already exists" in refused("train faces -o bad.ttf")
+    assert "it is an input" in refused("train faces -o faces/a1.png --overwrite")
+    assert "got 3" in refused("train faces -o m.npz --scale 3", status=2)
+    assert "add --text" in refused("train faces/a1.png -o m.npz")
+    assert "bad.ttf is not a TrueType" in refused("train bad.ttf -o m.npz")
+
+
+def test_demo_beats_the_spline_and_keeps_an_earlier_picture(cli):
+    Path("sk-halluc-demo.png").write_text("precious")
+    found = errors(cli("demo"))
+    assert found.shape == (5, 2) and (found[:, 0] < found[:, 1]).all()
+    assert Path("sk-halluc-demo.png").read_text() == "precious"
+    assert np.ptp(Image.open("sk-halluc-demo-2.png").convert("RGB"), axis=2).max() > 100

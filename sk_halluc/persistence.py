@@ -33,7 +33,7 @@ _FITTED = {
     FaceAligner: {"shape_", "eye_finder_"},
     PyramidFeatures: {"scale_"},
     ParentStructureRegressor: {"scale_", "model_"},
-    PatchMixtureRegressor: {"scale_", "shape_", "mixtures_"},
+    PatchMixtureRegressor: {"scale_", "shape_", "mixtures_", "appearance_"},
     MAPSuperResolver: {"scale_"},
 }
 _CLASSES = {cls.__name__: cls for cls in (*_FITTED, *LEARNED_PARTS, EyeFinder, FeatureSpace, Pipeline)}
@@ -129,6 +129,11 @@ def _decode(node: Any, archive: zipfile.ZipFile, unread: set[str]) -> Any:
         unread.remove(name)  # Reading one member many times would get round the limit on size.
         if node["dtype"] not in _DTYPES:
             raise ValueError(f"{name} has the type {node['dtype']!r}")
+        if (
+            archive.getinfo(name).file_size
+            != math.prod(map(int, node["shape"])) * np.dtype(node["dtype"]).itemsize
+        ):
+            raise ValueError(f"{name} does not have the size of its shape {node['shape']}")
         array = np.frombuffer(_read(archive, name), node["dtype"]).reshape(node["shape"])
         if array.dtype.kind == "f" and not math.isfinite(array.sum(dtype=float)):
             raise ValueError(f"{name} holds values that are not finite")

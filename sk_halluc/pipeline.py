@@ -46,10 +46,10 @@ def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") ->
         "paper": (
             PyramidFeatures(per_frame=True),
             ParentStructureRegressor(1, search=search),
-            MAPSuperResolver(sigma_gradient=8.0),
+            MAPSuperResolver(sigma_gradient=15.0),
         ),
-        "hardie": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=10.0)),
-        "schultz": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=8.0, huber_threshold=4.0)),
+        "hardie": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=15.0)),
+        "schultz": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=13.0, huber_threshold=4.0)),
     }[prior]
     steps = {
         "register": FrameRegistration(),

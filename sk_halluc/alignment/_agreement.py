@@ -10,7 +10,11 @@ from ..imaging.observation import ROUNDING_NOISE, Grid, Observation
 from ..imaging.solver import smoothness, solve
 from ._motion import Interpolant, smoothed
 
-A = dict(alias=0.05, a=1.0, b=2.0, stiff=2.0, win=1.0, low=0.8, rounds=2, off=0.003, cut=0.5)
+_ALIASING = 0.045  # of the finest detail's energy, the share that aliasing leaves in a smoothed difference
+_AGAINST_REFERENCE, _AGAINST_FUSION = 2.0, 0.6
+_FUSION_STIFFNESS, _FUSION_ROUNDS = 0.3, 2
+_RIGID_LENIENCE = 4.0
+_LARGE_FRAME = 10_000
 
 
 def _positions(burst: Burst) -> np.ndarray:
@@ -61,36 +65,43 @@ def repeated_frames(frames: np.ndarray, noise: float) -> np.ndarray:
     )
 
 
-def agreement(burst: Burst, frames: np.ndarray, focus: np.ndarray) -> np.ndarray:
+def agreement(burst: Burst, frames: np.ndarray, focus: np.ndarray, rigid: bool) -> np.ndarray:
     """Return each pixel's weight; ``frames`` is the burst's brightness with its holes filled.
 
     Whatever disagreement aliasing cannot explain counts as that pixel's own noise. It is measured against
     the reference, which is right by definition, and then against one image fitted to all the frames.
+    In a ``rigid`` scene nothing drifts slightly, so only gross disagreement counts.
     """
     trust, points = burst.trust(), _positions(burst)
     floor = (burst.noise or 0) ** 2 + ROUNDING_NOISE**2
-    reference = Interpolant(frames[0], 0)
-    seen = (
-        warps.sample((trust[0] > 0).astype(np.float32), points, 1) * reference.covers(points + 0 * points)
-        > 0.5
+    on_reference = (
+        abs(points - np.subtract(burst.frame_shape[::-1], 1) / 2) < np.divide(burst.frame_shape[::-1], 2)
+    ).all(-1)
+    comparable = (
+        (trust > 0) & on_reference & (warps.sample((trust[0] > 0).astype(np.float32), points, 1) > 0.9)
     )
-    expected = reference(points)
-    detail = smoothed((expected - smoothed(expected, 0.8)) ** 2, A["win"])
-    error = smoothed(smoothed((frames - expected) * seen * (trust > 0), A["low"]) ** 2, A["win"])
-    allowed = A["alias"] * detail + 0.5 * floor
-    excess = np.maximum(error - allowed, 0)
-    extra = A["a"] * excess * (1 + excess / (allowed + 1)) + A["off"] * detail * 0.1
-    extra[0] = 0
-    inside = warps.sample(focus, points, 0) * (trust > 0) * seen
-    disagreeing = (inside * (excess > 4 * allowed + 9)).sum((1, 2)) / inside.sum((1, 2)).clip(1e-6)
-    usable = trust * ((disagreeing < A["cut"]) & (inside.sum((1, 2)) > 0))[:, None, None]
-    usable[0] = trust[0]
-    weights, grid = usable * floor / (floor + extra), Grid.covering(burst.frame_shape, 3)
-    for _ in range(A["rounds"]):
-        observation = Observation(replace(burst, weights=weights), grid)
-        stiffness = smoothness(grid.shape) * A["stiff"]
-        residual = observation.residual(solve(observation, stiffness, tol=3)) * (observation.precision > 0)
-        misfit = A["b"] * np.maximum(smoothed(residual**2, A["win"]) - floor, 0)
+    expected = Interpolant(frames[0], 0)(points)
+    allowed = (
+        _ALIASING * (_RIGID_LENIENCE if rigid else 1) * smoothed((expected - smoothed(expected, 0.8)) ** 2, 1)
+        + floor / 2
+    )
+    excess = np.maximum(smoothed(smoothed((frames - expected) * comparable, 0.8) ** 2, 1) - allowed, 0)
+    excess[0] = 0
+    # A frame that disagrees over most of the subject shows something else, and agrees only by chance.
+    subject = warps.sample(focus, points, 0) * comparable
+    same_scene = (subject * (excess > 4 * allowed + 9)).sum((1, 2)) <= subject.sum((1, 2)) / 2
+    usable = trust * same_scene[:, None, None] * floor
+    noise = floor + _AGAINST_REFERENCE * excess * (1 + excess / (allowed + 1))
+    weights = (usable / noise).clip(0, 1)
+    if rigid or not weights[1:].any():
+        return weights
+    grid = Grid.covering(burst.frame_shape, 3 if frames[0].size < _LARGE_FRAME else 2)
+    observation, fusion = Observation(replace(burst, weights=weights), grid), None
+    unweighted = np.divide(observation.precision, weights, out=np.zeros_like(weights), where=weights > 1e-20)
+    for _ in range(_FUSION_ROUNDS):
+        fusion = solve(observation, smoothness(grid.shape) * _FUSION_STIFFNESS, start=fusion, tol=10)
+        misfit = np.maximum(smoothed((observation.residual(fusion) * (unweighted > 0)) ** 2, 1) - floor, 0)
         misfit[0] = 0
-        weights = usable * floor / (floor + extra + misfit)
-    return weights
+        weights = usable / (noise + _AGAINST_FUSION * misfit)
+        observation.precision = (unweighted * weights).astype(np.float32)
+    return weights.clip(0, 1)

@@ -11,7 +11,9 @@ from ..imaging.matching import best_offset, match_scores
 from ..imaging.observation import Grid, Observation
 from ..imaging.solver import smoothness, solve
 
-H = dict(blur=0.8, lin=0.03, window=2.0, flow=0.15, joint=0.7)
+_BLUR = 0.8  # frame pixels; enough to damp aliasing, and no more
+_FLOW_WINDOW, _FLOW_STIFFNESS = 2.0, 1.0
+_JOINT_NOISE = 0.7
 _MATCH_SIDE = 128
 _MOST_PIXELS = 40_000
 _MOST_STEPS = 15
@@ -108,7 +110,7 @@ def _refine(
 def estimate_warps(frames: np.ndarray, known: np.ndarray, focus: np.ndarray, affine: bool) -> np.ndarray:
     """Return the warp from each grey frame to the first. ``focus`` weighs the first frame's pixels."""
     blurs = [
-        H["blur"] * 2**i for i in range(6) if i == 0 or 2**i * (12 if affine else 64) <= min(frames.shape[1:])
+        _BLUR * 2**i for i in range(6) if i == 0 or 2**i * (12 if affine else 64) <= min(frames.shape[1:])
     ][::-1]
     references = [Interpolant(frames[0], blur) for blur in blurs]
     focus, found = focus * known[0], [np.eye(2, 3)]
@@ -125,10 +127,10 @@ def estimate_warps(frames: np.ndarray, known: np.ndarray, focus: np.ndarray, aff
 
 def estimate_flow(frames: np.ndarray, known: np.ndarray, motion: np.ndarray) -> np.ndarray:
     """Return the smooth displacement of each pixel that the frames' warps leave unexplained."""
-    reference, window = Interpolant(frames[0], H["blur"]), max(H["window"], min(frames.shape[1:]) / 20)
+    reference, window = Interpolant(frames[0], _BLUR), max(_FLOW_WINDOW, min(frames.shape[1:]) / 20)
     flow, grid = np.zeros((*frames.shape, 2)), warps.pixel_centres((frames.shape[1], frames.shape[2]))
     for frame, mask, warp, field in zip(
-        smoothed(frames[1:], H["blur"]), known[1:], motion[1:], flow[1:], strict=True
+        smoothed(frames[1:], _BLUR), known[1:], motion[1:], flow[1:], strict=True
     ):
         slopes, points = _slopes(frame) @ np.linalg.inv(warp[:, :2]), warps.apply(warp, grid)
         x, y = np.moveaxis(slopes, -1, 0)
@@ -140,7 +142,7 @@ def estimate_flow(frames: np.ndarray, known: np.ndarray, motion: np.ndarray) -> 
             xx, xy, yy, xe, ye = smoothed(
                 weights * np.stack([x * x, x * y, y * y, x * error, y * error]), window
             )
-            xx, yy = xx + H["flow"] * 10, yy + H["flow"] * 10
+            xx, yy = xx + _FLOW_STIFFNESS, yy + _FLOW_STIFFNESS
             field[:] = np.stack([yy * xe - xy * ye, xx * ye - xy * xe], -1) / (xx * yy - xy**2)[..., None]
     return flow
 
@@ -151,7 +153,7 @@ def refine_jointly(burst: Burst, n_rounds: int) -> np.ndarray:
     grid = Grid.covering(burst.frame_shape, scale)
     for _ in range(n_rounds):
         observation = Observation(
-            replace(burst, shifts=None, warps=motion), grid, np.hypot(burst.noise or 0, H["joint"])
+            replace(burst, shifts=None, warps=motion), grid, np.hypot(burst.noise or 0, _JOINT_NOISE)
         )
         image = solve(observation, smoothness(grid.shape))
         slopes = np.stack(

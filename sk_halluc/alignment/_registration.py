@@ -87,7 +87,11 @@ class FrameRegistration(TransformerMixin, Step, auto_wrap_output_keys=None):
             burst = self._moved(burst, refine_jointly(burst, self.n_joint))
         if self.motion == "local":
             burst = replace(burst, flow=estimate_flow(frames, known, burst.motion()))
-        return replace(burst, weights=agreement(burst, frames, focus)) if self.robust else burst
+        return (
+            replace(burst, weights=agreement(burst, frames, focus, self.motion != "local"))
+            if self.robust
+            else burst
+        )
 
     def _moved(self, burst: Burst, warps: np.ndarray) -> Burst:
         return (

@@ -1,11 +1,70 @@
-"""Estimate a real camera's blur and noise by how likely they make the face."""
+"""Estimate a real camera's blur and noise, by which of them make the face most likely."""
 
 from dataclasses import replace
+from functools import cache
+from itertools import product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from ..alignment import FACE_SHAPE, canonical_points
+from ..imaging import warps
 from ..imaging.burst import Burst
+from ..imaging.noise import estimate_noise
+from ._jpeg import jpeg_damage
+from ._models import built_in_model
+
+_BLURS, _NOISES = (0.0, 0.25, 0.4, 0.6, 0.8, 1.1), (0.4, 1.0, 2.0, 3.0, 4.5, 7.0, 10.0, 15.0)
+_SIDE, _MOST_VIEWS = 4, 250
+_CONVINCING = (
+    60.0  # log-likelihood, over all the overlapping views, that must be gained over a perfect camera
+)
+_LEAST_MAGNIFICATION = 1.7  # A larger face is as soft as it was meant to be.
+_COMPRESSION_BLUR, _COMPRESSION_HARM = 0.4, 1.7
 
 
-def with_camera(burst: Burst, eyes: np.ndarray, noise: float | None, blur: float | None) -> Burst:
-    return replace(burst, blur=blur or 0.0)
+def _likeliest_camera(grey: np.ndarray, known: np.ndarray, eyes: np.ndarray) -> tuple[float, float]:
+    """Return the blur and noise under which the built-in mixture best explains the face."""
+    warp = warps.fit_warp(eyes, canonical_points()[:2])
+    pitch = warps.magnification(warp)
+    mixture = min(
+        built_in_model()["prior"].mixtures_, key=lambda mixture: abs(np.log(mixture.size / _SIDE / pitch))
+    )
+    views, whole = (sliding_window_view(image, (_SIDE, _SIDE)) for image in (grey, known))
+    middles = warps.apply(warp, warps.pixel_centres((len(views), views.shape[1])) + (_SIDE - 1) / 2)
+    origins = middles[..., ::-1] - (mixture.size - 1) / 2
+    usable = whole.all((2, 3)) & ((origins >= 0) & (origins <= np.subtract(FACE_SHAPE, mixture.size))).all(-1)
+    count = int(usable.sum())
+    if count == 0 or pitch < _LEAST_MAGNIFICATION:
+        return 0.0, 0.0
+    views, origins = (array[usable][:: -(-count // _MOST_VIEWS)] for array in (views, origins))
+
+    @cache
+    def likelihood(camera: tuple[int, ...]) -> float:
+        return mixture.log_likelihood(views, origins, _BLURS[camera[0]], _NOISES[camera[1]])
+
+    best, before = (0, 0), None
+    while best != before:
+        near = (
+            range(max(i - 1, 0), min(i + 2, len(grid)))
+            for i, grid in zip(best, (_BLURS, _NOISES), strict=True)
+        )
+        best, before = max(product(*near), key=likelihood), best  # type: ignore[assignment]
+    if (likelihood(best) - likelihood((0, 0))) * min(count, 600) < _CONVINCING:
+        return 0.0, 0.0
+    return _BLURS[best[0]], _NOISES[best[1]] if best[1] else 0.0
+
+
+def with_camera(burst: Burst, eyes: np.ndarray | None, noise: float | None, blur: float | None) -> Burst:
+    """Return the burst with its noise and blur: those given, or else estimated. Blur needs a face's ``eyes``."""
+    if noise is None or blur is None:
+        frames, known = burst.planes()[0], burst.trust() > 0
+        grain, jpeg = estimate_noise(frames, known), jpeg_damage(frames[0])
+        softness, misfit = (0.0, 0.0) if eyes is None else _likeliest_camera(frames[0], known[0], eyes)
+        # Compression leaves flat parts clean. It looks like a little blur, which must not be undone.
+        compression = misfit - grain if misfit > 1.5 * grain + 0.5 else 0.0
+        if jpeg or compression > 1:
+            softness = np.sqrt(max(softness**2 - _COMPRESSION_BLUR**2, 0))
+        noise = max(jpeg, grain + _COMPRESSION_HARM * compression) if noise is None else noise
+        blur = float(softness) * (softness > _BLURS[1]) if blur is None else blur
+    return replace(burst, noise=noise, blur=float(blur))

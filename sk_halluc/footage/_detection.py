@@ -7,11 +7,12 @@ from scipy import ndimage
 
 from ._boxes import Box, grey_view
 from ._frames import check_frames
-from ._models import FACE_LIKENESS, eye_finder, find_eyes
+from ._models import eye_finder, find_eyes
 
 _WINDOW = 24  # the cascade's own size
 _SMALLEST_FACE = 9
 _SEARCHED_PIXELS = (300_000, 3_000_000)  # A finer search follows only if a quick one finds nothing.
+_LEAST_LIKENESS = (0.6, 0.7)
 _MARGIN = 12
 
 
@@ -67,13 +68,11 @@ def detect_faces(frame: Any) -> list[Box]:
         scored = [
             (find_eyes(finder, frame, box), box) for box in _detections(frame, zoom) if min(box.shape) >= 4
         ]
+        # Clutter sometimes passes for a doubtful face, so beside a clear one more is asked.
+        least = np.clip(max((likeness for (_, likeness), _ in scored), default=0) - 0.1, *_LEAST_LIKENESS)
         for (eyes, likeness), _ in sorted(scored, key=lambda item: -item[0][1]):
             box = box_of_face(eyes).within(frame.shape)
-            if (
-                likeness >= FACE_LIKENESS
-                and min(box.shape) >= 4
-                and not any(_same_face(box, face) for face in faces)
-            ):
+            if likeness >= least and min(box.shape) >= 4 and not any(_same_face(box, face) for face in faces):
                 faces.append(box)
         if faces:
             break

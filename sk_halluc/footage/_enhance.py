@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from ..alignment import canonical_points, face_warp
+from ..alignment import FrameRegistration, canonical_points, face_warp
 from ..imaging import warps
 from ..imaging.burst import Burst, check_numbers
 from ..imaging.observation import Grid, Observation
@@ -21,7 +21,7 @@ from ._frames import check_frames, check_missing
 from ._models import built_in_model, eye_finder, face_shape, find_eyes, is_face_model
 from ._pose import Pose, brightness, canonical_burst
 from ._result import Enhancement
-from ._tracking import registered_burst
+from ._tracking import tracked_burst
 
 MAX_OUTPUT_PIXELS = 40_000_000
 _MAX_BURST_PIXELS = 12_000_000
@@ -106,8 +106,8 @@ def enhance(
     outline = Box.around(warps.apply(warps.fit_warp(canonical_points(size)[:2], eyes), warps.corners(size)))
     solved = box.grown(_MARGIN).within(shape)
     region = solved.joined(outline).within(shape)
-    burst = registered_burst(frames, missing, box, region, "local", noise)
-    burst = with_camera(burst, eyes - region.corner, noise, blur)
+    burst = with_camera(tracked_burst(frames, missing, box, region), eyes - region.corner, noise, blur)
+    (burst,) = FrameRegistration("local").transform([burst])
 
     seen, canonical, to_canonical = canonical_burst(burst, eyes - region.corner, size)
     (face,), (face_std,) = model.predict([seen], return_std=True)
@@ -190,9 +190,8 @@ def _enhance_region(
         raise ValueError(f"This model was fitted for scale {fitted}, got scale={scale}.")
     _check_size(box, fitted, len(frames))
     region = box.grown(_MARGIN).within(frames[0].shape)
-    burst = replace(
-        registered_burst(frames, missing, box, region, "affine", noise), blur=blur or 0.0, box=None
-    )
+    burst = with_camera(tracked_burst(frames, missing, box, region), None, noise, blur)
+    (burst,) = FrameRegistration("affine").transform([burst])
     (image,), (std,) = model.predict([burst], return_std=True)
     return _result(
         image, std, burst, Observation(burst, Grid.covering(region.shape, fitted)), box, region, region

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..imaging.simulate import cubic_spline
-from ._enhance import MAX_OUTPUT_PIXELS
 from ._frames import check_frames
 from ._result import Enhancement
 
+_MAX_PIXELS = 250_000_000
 _FEATHER = 0.08  # of the box's shorter side
 
 
@@ -27,9 +27,9 @@ def paste_back(frame: Any, results: Sequence[Enhancement]) -> np.ndarray:
     if len(scales) != 1:
         raise ValueError(f"The results must share one scale, got {scales}.")
     pixels = len(frame) * frame.shape[1] * scales[0] ** 2
-    if pixels > MAX_OUTPUT_PIXELS:
+    if pixels > _MAX_PIXELS:
         raise ValueError(
-            f"The enlarged frame would have {pixels:,} pixels, over the limit of {MAX_OUTPUT_PIXELS:,}."
+            f"The enlarged frame would have {pixels:,} pixels, over the limit of {_MAX_PIXELS:,}."
         )
     large = cubic_spline([frame], scales[0])[0]
     for result in results:

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..alignment import FrameRegistration
 from ..imaging.burst import Burst
 from ..imaging.color import white_level
 from ..imaging.matching import best_offset, match_scores
 from ._boxes import Box, cut, grey_view
 from ._detection import detect_faces
 from ._frames import check_frames
-from ._models import FACE_LIKENESS, eye_finder, find_eyes
+from ._models import eye_finder, find_eyes
 
 _TEMPLATE_SIDE = 32
+_FRONTAL = 0.85  # likeness beyond which sharpness alone decides
 _FOUND = 0.6  # least correlation at which a match moves the search on
 
 
@@ -38,22 +38,18 @@ def track(frames: list[np.ndarray], box: Box, reach: float = 1.0) -> list[tuple[
     return found
 
 
-def registered_burst(
-    frames: list[np.ndarray], missing: np.ndarray, box: Box, region: Box, motion: str, noise: float | None
-) -> Burst:
-    """Cut ``region`` out of each frame, following the ``box`` inside it, and register the cuts."""
+def tracked_burst(frames: list[np.ndarray], missing: np.ndarray, box: Box, region: Box) -> Burst:
+    """Cut ``region`` out of each frame, following the ``box`` inside it."""
     cuts = [region.moved(offset) for offset, _ in track(frames, box)]
     step = max(1, max(frames[0].shape) // 256)
     pixels = np.stack(list(map(cut, frames, cuts)))
-    burst = Burst(
+    return Burst(
         pixels,
         missing=np.stack([cut(mask, part, True) for mask, part in zip(missing, cuts, strict=True)]),
         box=np.array(box.moved(-region.corner)),
-        noise=noise,
         # A dark face in a deep image says little about the scale, so the whole frame is asked too.
         white=white_level(np.append(pixels, np.nan_to_num(frames[0][::step, ::step], posinf=0, neginf=0))),
     )
-    return FrameRegistration(motion).transform([burst])[0]
 
 
 def choose_reference(frames: Any, box: Any = None, *, faces: bool = True) -> tuple[int, list[Box]]:
@@ -86,7 +82,7 @@ def choose_reference(frames: Any, box: Any = None, *, faces: bool = True) -> tup
             grey = grey_view(frames[i][moved.pixels], max(1, min(moved.shape) // 256))
             sharpness = ndimage.gaussian_laplace(grey, 0.8).std() / (grey.std() + 10)
             likeness = find_eyes(eye_finder(None), frames[i], moved)[1] if faces else 1
-            candidates.append((sharpness * np.clip(likeness / (2.5 * FACE_LIKENESS), 0.05, 1), -i, moved))
+            candidates.append((sharpness * np.clip(likeness / _FRONTAL, 0.05, 1) ** 2, -i, moved))
     _, earliness, moved = max(candidates)
     if len(boxes) > 1 and -earliness != start:
         seen = detect_faces(frames[-earliness])

@@ -139,7 +139,13 @@ class Burst:
         if not known.any():
             raise ValueError(f"Every pixel of the burst is missing ({known.size} in all).")
         if self.white is None:
-            store["white"] = white_level(frames if known.all() else frames[known])
+            values = frames if known.all() else frames[known]
+            store["white"] = white_level(values)
+            if values.min() < -store["white"] / 2:
+                raise ValueError(
+                    f"The frames' intensity scale must start near 0, got values from {values.min():g} to {values.max():g}. "
+                    "Shift them, or state the span from black to white with Burst(white=...)."
+                )
         check_range(self.white, "white", 1e-30, 1e30)
 
     def _check_motion(self) -> None:
@@ -147,6 +153,8 @@ class Burst:
             raise ValueError("Give shifts or warps, not both.")
         if self.shifts is not None and abs(self.shifts[0]).max() > 1e-6:
             raise ValueError(f"The first row of shifts must be zero, got {self.shifts[0].tolist()}.")
+        if self.registered:
+            check_range(abs(self.motion()[:, :, 2]).max(), "The greatest of the shifts", 0, 1e6)
         if self.warps is not None:
             if abs(self.warps[0] - np.eye(2, 3)).max() > 1e-6:
                 raise ValueError(f"The first of warps must be the identity, got {self.warps[0].tolist()}.")

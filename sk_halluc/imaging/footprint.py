@@ -65,6 +65,13 @@ def axis_matrix(
     return sparse.csr_array((weights.ravel(), pixels.ravel(), starts), (n_rows, length))
 
 
+def shrinking(length: int, coarse: int, blur: float = 0.0) -> np.ndarray:
+    """Return the matrix with which ``coarse`` pixels, blurred by ``blur`` of their own, see ``length`` fine ones."""
+    pitch = length / coarse
+    weights, pixels, _ = axis_taps((np.arange(coarse) + 0.5) * pitch - 0.5, length, pitch, pitch * blur)
+    return axis_matrix(weights, pixels, length, True)
+
+
 def warped_matrix(
     warp: np.ndarray, centres: np.ndarray, shape: Shape, blur: float, fill_factor: float
 ) -> tuple[sparse.csr_array, np.ndarray]:

@@ -4,16 +4,17 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
+from scipy import fft, special
 
 from .observation import ROUNDING_NOISE
 
 _SIDE = 4
-_MOST_BLOCKS = 400
+_LEAST_BLOCKS, _MOST_BLOCKS = 12, 400
 _COSINES = np.kron(*[fft.dct(np.eye(_SIDE), norm="ortho")] * 2)[:, 1:].astype(np.float32)
 _NOISES = np.append(0, 0.5 * 2 ** np.arange(0, 6.6, 1 / 4))
 _CONTRASTS = 4.0 ** np.arange(0, 9)
-_LOG_ODDS = 2.0
+_LOG_ODDS, _CHANCE = 2.0, 0.01
+_SIGNAL_TO_NOISE = (5, 14)
 
 
 @cache
@@ -23,6 +24,21 @@ def _hypotheses(slope: float) -> tuple[np.ndarray, np.ndarray]:
     scene = _CONTRASTS[:, None, None] * squares**-slope
     variances = (scene + (_NOISES**2 + ROUNDING_NOISE**2)[:, None]).reshape(-1, len(squares))
     return (1 / variances).astype(np.float32), np.log(variances).sum(1, keepdims=True).astype(np.float32)
+
+
+def _blocks(frames: np.ndarray, known: np.ndarray, side: int, step: int) -> np.ndarray:
+    def cut(images: np.ndarray) -> np.ndarray:
+        return sliding_window_view(images, (side, side), (1, 2))[:, ::step, ::step].reshape(-1, side**2)
+
+    return cut(frames) if known.all() else cut(frames)[cut(known).all(1)]
+
+
+def _upper_bound(frames: np.ndarray, known: np.ndarray, side: int, step: int) -> float:
+    """Return the most noise that could have left the quietest blocks as quiet as they are."""
+    blocks = _blocks(frames, known, side, step)
+    energy, ranks = np.sort(blocks.var(1) * side**2), 2 ** np.arange(int(np.log2(len(blocks))))
+    shares = special.betaincinv(ranks, len(blocks) + 1 - ranks, _CHANCE)
+    return float(np.sqrt((energy[ranks - 1] / special.chdtri(side**2 - 1, 1 - shares)).min(initial=np.inf)))
 
 
 def estimate_noise(frames: np.ndarray, known: np.ndarray) -> float:
@@ -35,15 +51,21 @@ def estimate_noise(frames: np.ndarray, known: np.ndarray) -> float:
     if min(frames.shape[1:]) < _SIDE:
         return 0.0
     step = max(2, int(np.sqrt(frames.size / _MOST_BLOCKS / 2)))
-
-    def blocks(images: np.ndarray) -> np.ndarray:
-        return sliding_window_view(images, (_SIDE, _SIDE), (1, 2))[:, ::step, ::step].reshape(-1, _SIDE**2)
-
-    energy = (blocks(frames)[blocks(known).all(1)] @ _COSINES) ** 2
-    energy = energy[np.argsort(energy.sum(1))[: len(energy) // 2]]
+    energy = (_blocks(frames, known, _SIDE, step) @ _COSINES) ** 2
+    if len(energy) < _LEAST_BLOCKS or frames[0].size < 100:
+        return 0.0
+    energy = energy[np.argsort(energy.sum(1))]
     # The fewer pixels a whole subject is squeezed into, the flatter its spectrum.
-    slope = round(float(np.interp(frames[0].size, (200, 700), (0.7, 1.3))), 1)
+    slope = round(float(np.interp(frames[0].size, (200, 700), (0.5, 1.3))), 1)
     precisions, log_determinants = _hypotheses(slope)
-    costs = (precisions @ energy.T + log_determinants).reshape(len(_CONTRASTS), len(_NOISES), -1) / 2
-    totals = costs.min(0).sum(1)
-    return float(_NOISES[np.argmax(totals <= totals.min() + _LOG_ODDS)])
+    costs = precisions @ energy[: len(energy) // 2].T + log_determinants
+    totals = costs.reshape(len(_CONTRASTS), len(_NOISES), -1).min(0).sum(1) / 2
+    noise = _NOISES[np.argmax(totals <= totals.min() + _LOG_ODDS * len(frames))]
+    if noise == 0:
+        return 0.0
+    if len(frames) == 1:
+        # With nothing standing well above it, the grain may as well be the scene: grass, say.
+        noise *= np.interp(energy[len(energy) * 9 // 10].mean() / noise**2, _SIGNAL_TO_NOISE, (0, 1))
+    # Rounding can make a block flatter than its noise.
+    bound = min(_upper_bound(frames, known, side, step) for side in (2, 3))
+    return float(min(noise, bound + 0.5 * (bound > 0)))

@@ -36,10 +36,11 @@ class Observation:
         warps = compose(grid.warp, burst.motion())
         self.camera = Camera(warps, burst.frame_shape, grid.shape, burst.blur, burst.fill_factor, flow)
         self.planes = burst.planes()
-        self.noise = float(np.hypot(burst.noise or 0, ROUNDING_NOISE)) if noise is None else noise
+        own = float(np.hypot(burst.noise or 0, ROUNDING_NOISE))
+        self.noise = own if noise is None else noise
         inside = self.camera.inside
         # A pixel on the border also saw something that the grid does not hold.
-        unexplained = _OUTSIDE_ERROR * self.camera.magnification * (1 - inside) ** 2
+        unexplained = _OUTSIDE_ERROR * self.camera.magnification * (1 - inside) ** 2 * self.noise / own
         self.precision = (burst.trust() * (inside > 0.4) / (self.noise**2 + unexplained**2)).astype(
             np.float32
         )

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ._index import NeighborIndex, distinct_rows, with_norms
+from ._groups import distinct_rows
+from ._index import NeighborIndex, with_norms
 
 Found = tuple[np.ndarray, np.ndarray]
 """The addresses of each query's neighbours, and their squared distances."""

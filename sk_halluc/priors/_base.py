@@ -14,7 +14,7 @@ from ..imaging.sample import Images, Prediction, Sample, as_samples, check_train
 from ..imaging.solver import finished_image
 from ..imaging.step import Step
 from ..metrics import PSNRScoreMixin
-from ._patches import chunks
+from ._groups import chunks
 
 _BATCH = 24  # Samples that share each pass over the training keys.
 

@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from ._groups import chunks
+
 _ALL = slice(None)
+_CACHED, _FACTORISED_AT_ONCE = 120_000, 400_000  # numbers that stay in the processor's caches
 
 
 def inverse_cholesky(matrices: np.ndarray) -> np.ndarray:
@@ -29,10 +32,6 @@ def inverse_cholesky(matrices: np.ndarray) -> np.ndarray:
     return inverse
 
 
-def _transposed(matrices: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(matrices.swapaxes(1, 2))
-
-
 class Posterior:
     """Models ``y = z @ responses + brightness + noise``, with ``z`` standard normal and brightness free.
 
@@ -50,13 +49,21 @@ class Posterior:
         self.total = precision.sum(1) + np.float32(1e-12)
         self.shares, self.root = precision / self.total[:, None], np.sqrt(precision)
         self.mean_response = responses @ self.shares[:, :, None]
-        self.whitened = responses - self.mean_response
-        self.whitened *= self.root[:, None]
-        self.by_rows = responses.shape[2] <= responses.shape[1]
-        other = _transposed(self.whitened)
-        gram = other @ self.whitened if self.by_rows else self.whitened @ other
-        np.einsum("pii->pi", gram)[:] += 1
-        self.inverse_root = inverse_cholesky(gram)
+        count, rank, n_rows = responses.shape
+        self.by_rows, side = n_rows <= rank, min(n_rows, rank)
+        self.whitened = np.empty(responses.shape, responses.dtype)
+        self.inverse_root = np.empty((count, side, side), responses.dtype)
+        for part in self._cache_sized(count):
+            white = np.subtract(responses[part], self.mean_response[part], out=self.whitened[part])
+            white *= self.root[part, None]
+            other = np.ascontiguousarray(white.swapaxes(1, 2))
+            np.matmul(*((other, white) if self.by_rows else (white, other)), out=self.inverse_root[part])
+        np.einsum("pii->pi", self.inverse_root)[:] += 1
+        for part in chunks(count, _FACTORISED_AT_ONCE // side**2):
+            self.inverse_root[part] = inverse_cholesky(self.inverse_root[part])
+
+    def _cache_sized(self, count: int) -> list[slice]:
+        return chunks(count, _CACHED // self.whitened[0].size)
 
     def log_determinant(self) -> np.ndarray:
         """Return that of each covariance of ``y``, with brightness integrated out."""
@@ -64,14 +71,20 @@ class Posterior:
         return np.log(self.total) - 2 * (rows + np.log(np.einsum("pii->pi", self.inverse_root)).sum(1))
 
     def _solve(
-        self, white: np.ndarray, responses: np.ndarray, which: np.ndarray | slice
+        self, white: np.ndarray, which: np.ndarray | slice, z: np.ndarray | None = None
     ) -> tuple[np.ndarray, ...]:
-        root = self.inverse_root[which]
-        half = root @ (white if self.by_rows else responses @ white)
-        solved, length = root.swapaxes(1, 2) @ half, (half**2).sum(1)
-        if self.by_rows:
-            return responses @ solved, length
-        return solved, np.maximum((white**2).sum(1) - length, 0)
+        """Explain the columns of ``white``, plus the response to ``z``, by the mean of the latent values."""
+        solved, lengths = [], []
+        for part in self._cache_sized(len(white)):
+            some = part if isinstance(which, slice) else which[part]
+            responses, root = self.whitened[some], self.inverse_root[some]
+            y = white[part] if z is None else white[part] + responses.swapaxes(1, 2) @ z[part]
+            half = root @ (y if self.by_rows else responses @ y)
+            whole = root.swapaxes(1, 2) @ half
+            solved.append(responses @ whole if self.by_rows else whole)
+            lengths.append(half)
+        length = (np.concatenate(lengths) ** 2).sum(1)
+        return np.concatenate(solved), length if self.by_rows else np.maximum((white**2).sum(1) - length, 0)
 
     def infer(self, y: np.ndarray, which: np.ndarray | slice = _ALL) -> tuple[np.ndarray, ...]:
         """Return the mean of ``z`` and of the brightness, and the squared Mahalanobis length of ``y``.
@@ -80,19 +93,17 @@ class Posterior:
         """
         level = np.einsum("qm,qm->q", y, self.shares[which])
         white = (y - level[:, None]) * self.root[which]
-        z, length = self._solve(white[:, :, None], self.whitened[which], which)
+        z, length = self._solve(white[:, :, None], which)
         return z[:, :, 0], level - (z * self.mean_response[which]).sum((1, 2)), length[:, 0]
 
     def deviations(
         self, n: int, rng: np.random.Generator, which: np.ndarray | slice = _ALL
     ) -> tuple[np.ndarray, ...]:
         """Draw ``n`` departures of ``z`` and of the brightness from their means: ``(q, n, rank)``, ``(q, n)``."""
-        responses = self.whitened[which]
-        count, rank, n_rows = responses.shape
-        draws = rng.standard_normal((count, rank + n_rows + 1, n), np.float32)
+        total, (_, rank, n_rows) = self.total[which, None], self.whitened.shape
+        draws = rng.standard_normal((len(total), rank + n_rows + 1, n), np.float32)
         z, noise = draws[:, :rank], draws[:, rank:-1]
-        z = z - self._solve(responses.swapaxes(1, 2) @ z + noise, responses, which)[0]
-        total = self.total[which, None]
+        z = z - self._solve(noise, which, z)[0]
         level = (
             draws[:, -1] * (total > 1e-9) / np.sqrt(total)
             - (self.mean_response[which].swapaxes(1, 2) @ z)[:, 0]

@@ -5,6 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from ._groups import members_of
+
 _BLOCK = 4_000_000  # distances held at once
 _GROUP = 64
 _CELL_SIZE, _CELLS_SEARCHED = 400, 5
@@ -114,15 +116,3 @@ class NeighborIndex:
         numbers, scores = numbers.reshape(len(probes), -1), scores.reshape(len(probes), -1)
         best = _smallest(scores, k)
         return np.take_along_axis(numbers, best, 1), np.take_along_axis(scores, best, 1)
-
-
-def members_of(labels: np.ndarray, count: int) -> list[np.ndarray]:
-    """Return the indices that carry each label from 0 to ``count - 1``."""
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.searchsorted(labels[order], np.arange(1, count)))
-
-
-def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return one index for each distinct row, and the number of each row among those."""
-    mix = np.random.default_rng(0).random(rows.shape[1])
-    return np.unique(np.einsum("pm,m->p", rows, mix), return_index=True, return_inverse=True)[1:]

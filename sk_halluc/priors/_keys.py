@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..imaging.footprint import axis_matrix, axis_taps
+from ..imaging.footprint import shrinking
 from ..imaging.sample import FeatureSpace
 from ._bank import Found, GlobalBank, PositionBank
 from ._examples import Examples
+from ._groups import chunks
 from ._index import with_norms
-from ._patches import chunks, cut_patches
+from ._patches import cut_patches
 
 _N_COMPONENTS = 20
 _FAINT = 8.0  # grey levels; keys fainter than this are not stretched to full contrast
@@ -42,8 +43,7 @@ class PatchSearch:
         algorithm: str,
     ) -> None:
         self.size, self.step, self.examples = size, step, examples
-        weights, pixels, _ = axis_taps((np.arange(side) + 0.5) * size / side - 0.5, size, size / side, 0)
-        self.shrink = axis_matrix(weights, pixels, size, True)
+        self.shrink = shrinking(size, side)
         self.projection = self._principal_components(space, side)
         self.bank: PositionBank | GlobalBank
         if examples.aligned:
@@ -71,7 +71,7 @@ class PatchSearch:
 
     def _rows_of_keys(self, images: np.ndarray, step: int) -> Iterator[np.ndarray]:
         """Yield ``(columns, d, n)`` keys for each row of positions in ``(H, W, n)`` images."""
-        (height, width, n), side = images.shape, len(self.shrink)
+        (height, _, n), side = images.shape, len(self.shrink)
         across = np.einsum("uvd,vx->dxu", self.projection.reshape(side, side, -1), self.shrink).reshape(
             -1, self.size * side
         )
@@ -105,7 +105,15 @@ class PatchSearch:
             keys[part] = _normalised(self.projection.T @ coarse.T).T
         return keys
 
-    def find(self, images: list[np.ndarray], origins: list[np.ndarray], k: int) -> list[Found]:
-        """Return the ``k`` training patches nearest to each patch of each image."""
+    def find(
+        self, images: list[np.ndarray], origins: list[np.ndarray], k: int
+    ) -> tuple[list[Found], list[float]]:
+        """Return the ``k`` training patches nearest to each patch of each image, and each image's strangeness.
+
+        That is the share of its keys' energy that their nearest neighbours leave unexplained.
+        """
         queries = list(map(self.keys, images, origins))
-        return self.bank.search(queries, np.rint(origins[0] / self.step).astype(int), k)
+        found = self.bank.search(queries, np.rint(origins[0] / self.step).astype(int), k)
+        return found, [
+            d.min(1).sum() / ((keys**2).sum() + 1e-9) for (_, d), keys in zip(found, queries, strict=True)
+        ]

@@ -1,25 +1,34 @@
 """A mixture of low-rank Gaussians over patches of one size, conditioned on a burst."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from ..imaging.footprint import shrinking
 from ..imaging.observation import Observation
 from ..imaging.step import Learned, require
 from ._conditioning import Posterior, inverse_cholesky
-from ._patches import Blend, PatchEvidence, change_basis, chunks, patch_basis
+from ._groups import chunks
+from ._patches import Blend, PatchEvidence, change_basis, patch_basis
 
 LOG_WEIGHT_STEP = 1 / 12
+_LARGEST_CODE = 35  # Finer steps gain nothing that can be measured, and compress worse.
 _TAIL = 5.0  # Components are Student's t with these degrees of freedom, so that contrast may vary.
-_SCREEN_SIDE = 4
+VIEW_SIDE = 4
 _SCREEN_NOISE = 0.4  # grey levels
 _N_CANDIDATES, _LOG_ODDS_KEPT = 5, 3.0
-_HOLE_CANDIDATES = 24
 _UNMODELLED, _BEYOND_PATCH = 0.8, 0.3
 _N_DRAWS = 2
+_LOST_IN_BLENDING = 1.4  # Fitting a blend of independent draws to the frames removes half their variance.
 _CHUNK_ROWS = 50_000
+
+
+def quantised(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return small integers, and for each vector along the last axis the scale that restores it."""
+    scales = (abs(vectors).max(-1) / _LARGEST_CODE + 1e-9).astype(np.float32)
+    return np.rint(vectors / scales[..., None]).astype(np.int8), scales
 
 
 def quadratic_terms(points: np.ndarray) -> np.ndarray:
@@ -33,13 +42,13 @@ def quadratic_forms(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return what turns :func:`quadratic_terms` into squared Mahalanobis lengths, and the log-determinants.
 
-    ``noise`` is a standard deviation added to every coordinate. The determinants share one unknown factor.
+    ``noise`` is a standard deviation added to every coordinate.
     """
     n = means.shape[1]
     root = inverse_cholesky(covariances / noise**2 + np.eye(n, dtype=covariances.dtype))
     centring = np.concatenate([root, -root @ means[:, :, None]], 2) / noise
     forms = centring.swapaxes(1, 2).copy() @ centring * (2 - np.eye(n + 1, dtype=np.float32))
-    log_determinants = -2 * np.log(np.einsum("kii->ki", root)).sum(1)
+    log_determinants = -2 * np.log(np.einsum("kii->ki", root) / noise).sum(1)
     return forms[(..., *np.triu_indices(n + 1))].T.astype(np.float32), log_determinants.astype(np.float32)
 
 
@@ -49,11 +58,12 @@ def cell_of(origins: np.ndarray, size: int, cells: tuple[int, ...]) -> np.ndarra
     return row * cells[1] + column
 
 
-def _log_likelihood(length: np.ndarray, log_determinant: np.ndarray, n_rows: np.ndarray | int) -> np.ndarray:
-    return (
-        np.log(np.maximum(length, 0) + np.float32(_TAIL)) * np.float32(-(_TAIL + n_rows) / 2)
-        - log_determinant / 2
-    )
+def _cost(length: np.ndarray, log_determinant: np.ndarray, n_rows: np.ndarray | int) -> np.ndarray:
+    """Return minus the log-likelihood under Student's t, in place of the squared Mahalanobis ``length``."""
+    np.log(np.add(abs(length), _TAIL, out=length), out=length)
+    length *= np.float32((_TAIL + n_rows) / 2)
+    length += log_determinant / 2
+    return length
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +90,7 @@ class Mixture(Learned):
         count, n_vectors, n_coefficients = self.codes.shape
         require(self, count > 0 and n_vectors > 1 and self.scales.shape == (count, n_vectors))
         require(self, self.remainder.shape == self.surprise.shape[2:] == (count,) and self.surprise.size)
-        require(self, n_coefficients == self.n_cosines**2 and _SCREEN_SIDE <= self.n_cosines <= self.size)
+        require(self, n_coefficients == self.n_cosines**2 and VIEW_SIDE <= self.n_cosines <= self.size)
 
     @property
     def n_cosines(self) -> int:
@@ -91,47 +101,72 @@ class Mixture(Learned):
         return np.asarray(self.codes) * np.asarray(self.scales)[:, :, None]
 
     @cached_property
+    def mirrored(self) -> "Mixture":
+        """The same model of the mirror image: for a symmetric class, a second opinion at no cost in storage."""
+        signs = np.resize(np.int8([1, -1]), self.n_cosines)
+        return replace(
+            self, codes=self.codes * np.tile(signs, self.n_cosines), surprise=self.surprise[:, ::-1]
+        )
+
+    @cached_property
+    def _surprise(self) -> np.ndarray:
+        return np.asarray(self.surprise).reshape(-1, len(self.codes)) * np.float32(LOG_WEIGHT_STEP)
+
+    @cached_property
     def _roughness(self) -> np.ndarray:
         """The variance of a pixel that a patch's three strongest factors do not explain."""
         return np.einsum("krd,krd->k", self.vectors[:, 4:], self.vectors[:, 4:]) / self.size**2
 
     @cached_property
-    def _screen(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict]:
-        """The map to a coarse view of a patch, each component's mean and covariance there, and a cache."""
-        side = min(_SCREEN_SIDE, self.size)
-        shrink = (
-            np.eye(side, dtype=np.float32).repeat(self.size, 1).reshape(side, self.size, side).sum(2)
-            / self.size
+    def _cache(self) -> dict[tuple, tuple[np.ndarray, ...]]:
+        return {}
+
+    def _coarse_view(self, blur: float) -> tuple[np.ndarray, ...]:
+        """Return the map from a patch to the cosines of a 4×4 view, and each component's moments there."""
+        if (blur,) not in self._cache:
+            along = (
+                patch_basis(VIEW_SIDE, VIEW_SIDE).T
+                @ shrinking(self.size, VIEW_SIDE, blur)
+                @ patch_basis(self.size, self.n_cosines)
+            )
+            view = np.kron(along, along)[1:].T.copy()
+            seen = (self.vectors.reshape(-1, len(view)) @ view).reshape(*self.codes.shape[:2], -1)
+            self._cache[blur,] = view, seen[:, 0].copy(), seen[:, 1:].swapaxes(1, 2) @ seen[:, 1:]
+        return self._cache[blur,]
+
+    def _view_costs(self, cosines: np.ndarray, blur: float, noise: float) -> np.ndarray:
+        """Return minus the log-likelihood of each view under each component."""
+        if (blur, noise) not in self._cache:
+            self._cache[blur, noise] = quadratic_forms(*self._coarse_view(blur)[1:], noise)
+        forms, log_determinants = self._cache[blur, noise]
+        return _cost(quadratic_terms(cosines) @ forms, log_determinants, cosines.shape[1])
+
+    def log_likelihood(self, views: np.ndarray, origins: np.ndarray, blur: float, noise: float) -> float:
+        """Return its mean, less a constant, over ``(n, 4, 4)`` views of the patches at ``origins``."""
+        cosines = change_basis(views, patch_basis(VIEW_SIDE, VIEW_SIDE)).reshape(len(views), -1)[:, 1:]
+        costs = (
+            self._view_costs(cosines, blur, noise)
+            + self._surprise[cell_of(origins, self.size, self.surprise.shape)]
         )
-        along = patch_basis(side, side).T @ shrink @ patch_basis(self.size, self.n_cosines)
-        view = np.kron(along, along)[1:].T
-        seen = self.vectors @ view
-        return view, seen[:, 0], seen[:, 1:].swapaxes(1, 2) @ seen[:, 1:], {}
+        least = costs.min(1, keepdims=True)
+        return float(np.mean(np.log(np.exp(np.maximum(least - costs, -30)).sum(1, keepdims=True)) - least))
 
     def _candidates(self, evidence: PatchEvidence, noise: float) -> tuple[np.ndarray, ...]:
         """Shortlist components by a coarse view of the current estimate: patch, slot, component, log weight."""
-        view, means, covariances, forms = self._screen
         octave = round(np.log2(np.hypot(1, noise / _SCREEN_NOISE)))
-        if octave not in forms:
-            forms[octave] = quadratic_forms(means, covariances, _SCREEN_NOISE * 2**octave)
-        scores = _log_likelihood(
-            quadratic_terms(evidence.current @ view) @ forms[octave][0], forms[octave][1], view.shape[1]
-        )
-        count, odds = _N_CANDIDATES, _LOG_ODDS_KEPT
+        scores = self._view_costs(evidence.current @ self._coarse_view(0)[0], 0, _SCREEN_NOISE * 2**octave)
         if evidence.coverage.min() < 1:
             # The current estimate of a hole is only a guess, so its place counts for more.
-            scores *= evidence.coverage[:, None] ** HP["power"]
-            count, odds = _HOLE_CANDIDATES, np.where(evidence.coverage < 1, HP["odds"], odds)[:, None]
-        surprise = self.surprise.reshape(-1, len(self.codes))[
-            cell_of(evidence.origins, self.size, self.surprise.shape)
-        ]
-        scores = np.float32(LOG_WEIGHT_STEP) * surprise - scores
-        patch, component = np.nonzero(scores < scores.min(1, keepdims=True) + odds)
-        order = np.lexsort((scores[patch, component], patch))
+            scores *= evidence.coverage[:, None]
+        surprise = self._surprise[cell_of(evidence.origins, self.size, self.surprise.shape)]
+        scores += surprise
+        likely = np.flatnonzero(scores < scores.min(1, keepdims=True) + _LOG_ODDS_KEPT)
+        patch, component = np.divmod(likely, len(self.codes))
+        order = np.lexsort((scores.take(likely), patch))
         patch, component = patch[order], component[order]
         slot = np.arange(len(patch)) - np.searchsorted(patch, patch)
-        patch, slot, component = (values[slot < count] for values in (patch, slot, component))
-        return patch, slot, component, np.float32(-LOG_WEIGHT_STEP) * surprise[patch, component]
+        patch, slot, component = (values[slot < _N_CANDIDATES] for values in (patch, slot, component))
+        return patch, slot, component, -surprise[patch, component]
 
     def _posterior(
         self, evidence: PatchEvidence, patch: np.ndarray, component: np.ndarray, pitch: float
@@ -156,7 +191,7 @@ class Mixture(Learned):
                         out=seen[part].reshape(-1, rows.shape[1]),
                     )
         # Few rows see little of the remainder; many see the same of it again and again.
-        exposure = min(1, 2 * (self.size / pitch / 16) ** 3) * max(1, seen.shape[2] / 100)
+        exposure = min(1, 2 * (self.size / pitch / 16) ** 3) * max(1, seen.shape[2] / 200)
         extra = (_UNMODELLED * exposure * self.remainder[component] + 2e-3)[:, None]
         extra = extra + _BEYOND_PATCH * self._roughness[component, None] * evidence.outside[patch] ** 2
         precision = evidence.precision[patch]
@@ -188,7 +223,7 @@ class Mixture(Learned):
     ) -> None:
         """Add each patch's posterior mean to ``blend``, or with ``rng`` one draw from its posterior."""
         residual, pitch = observation.residual(current), observation.camera.magnification
-        noise = 0.7 * observation.noise * min(1, pitch * _SCREEN_SIDE / self.size) / np.sqrt(len(residual))
+        noise = 0.7 * observation.noise * min(1, pitch * VIEW_SIDE / self.size) / np.sqrt(len(residual))
         for part in chunks(len(origins), int(_CHUNK_ROWS / len(residual) / min(self.size / pitch, 16) ** 2)):
             evidence = PatchEvidence(observation, current, residual, origins[part], self.size, self.n_cosines)
             patch, slot, component, log_weight = self._candidates(evidence, noise)
@@ -196,8 +231,8 @@ class Mixture(Learned):
             z, level, length = posterior.infer(evidence.values[patch] - means[which], which)
             n_rows = np.maximum((evidence.precision > 0).sum(1) - 1, 0)[patch]
             scores = np.full((len(evidence.origins), slot.max() + 1), -np.inf, np.float32)
-            scores[patch, slot] = (
-                _log_likelihood(length, posterior.log_determinant()[which], n_rows) + log_weight
+            scores[patch, slot] = log_weight - _cost(
+                length.copy(), posterior.log_determinant()[which], n_rows
             )
             if rng:
                 scores += rng.gumbel(size=scores.shape)
@@ -221,9 +256,6 @@ class Mixture(Learned):
             )
             draws = self._pixels(draws).reshape(len(best), n_draws, -1)
             if rng:
-                blend.add(evidence, change, draws[:, 0] ** 2, draws[:, 0])
+                blend.add(evidence, change, draws[:, 0] ** 2, _LOST_IN_BLENDING * draws[:, 0])
             else:
                 blend.add(evidence, change, np.einsum("pnd,pnd->pd", draws, draws) / n_draws)
-
-
-HP = dict(power=4, odds=7, tau=1, t2=1)

@@ -5,16 +5,16 @@ from itertools import compress
 import numpy as np
 from scipy import ndimage
 
-from ._index import NeighborIndex, members_of, with_norms
-from ._mixture import LOG_WEIGHT_STEP, Mixture, cell_of, quadratic_forms, quadratic_terms
-from ._patches import change_basis, chunks, cut_patches, patch_basis
+from ._groups import chunks, members_of
+from ._index import NeighborIndex, with_norms
+from ._mixture import LOG_WEIGHT_STEP, Mixture, cell_of, quadratic_forms, quadratic_terms, quantised
+from ._patches import change_basis, cut_patches, patch_basis
 
 _N_COSINES = 12
 _CLUSTER_COSINES = 6  # Components are told apart by what frames can show, which is also far cheaper.
 _CLUSTER_NOISE = 0.6  # grey levels
 _PATCHES_EACH, _PATCHES_EACH_STEP = 1500, 300
 _LEAST_PATCHES_EACH = 60
-_LARGEST_CODE = 63  # Seven bits lose nothing that can be measured, and compress better than eight.
 _GREY_LEVELS_PER_PATCH = 9.0  # How much a patch's width across the image counts when components are seeded.
 
 
@@ -99,11 +99,9 @@ def fit_mixture(
         variances, directions = np.linalg.eigh(covariance)
         vectors.append(np.vstack([mean, (directions * np.sqrt(variances.clip(0))).T[::-1][:rank]]))
         remainder.append(variances[::-1][rank:].clip(0).sum() / size**2)
-    scales = (abs(np.array(vectors)).max(2) / _LARGEST_CODE + 1e-9).astype(np.float32)
     return Mixture(
         size,
-        np.rint(np.array(vectors) / scales[:, :, None]).astype(np.int8),
-        scales,
+        *quantised(np.array(vectors)),
         np.array(remainder, np.float32),
         np.rint(_surprise(labels, cell, shape)[..., kept] / LOG_WEIGHT_STEP).clip(0, 255).astype(np.uint8),
     )

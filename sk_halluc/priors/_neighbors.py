@@ -1,7 +1,7 @@
 """Many neighbours of a patch as a local Gaussian, conditioned on every frame."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from scipy import ndimage
@@ -11,12 +11,14 @@ from ..imaging.sample import Features, FeatureSpace, Prediction
 from ..imaging.solver import rough_reconstruction
 from ..imaging.step import Learned
 from ..imaging.warps import block_expand
+from ._appearance import Appearance, is_wanted
 from ._bank import Found
 from ._conditioning import Posterior
 from ._examples import Examples
+from ._groups import chunks
 from ._keys import PatchSearch
-from ._patches import Blend, PatchEvidence, chunks, patch_basis, patch_origins
-from ._uncertainty import calibrated_std
+from ._patches import Blend, PatchEvidence, patch_basis, patch_origins
+from ._uncertainty import calibrated, mixed
 
 FINE_SIDE = 3  # coarse pixels across a patch of the second search
 _FIRST_SHARE = 0.3  # Wide and narrow patches err differently, so their average beats both.
@@ -24,9 +26,10 @@ _CONTRAST_MATCHED = 0.65
 _FAINT = 2.0  # grey levels
 _GENERIC = 0.4  # variance of ordinary image structure, relative to the neighbours' own
 _UNMODELLED, _BEYOND_PATCH = 0.002, 0.3
+_STRANGE = (0.25, 0.5)
 _N_DRAWS = 2
 _CHUNK_PIXELS = 1_500_000
-_CALIBRATION = (1.0, 1.0, 0.0)
+_CALIBRATION = (0.8, 2.6, 0.15)
 
 
 @cache
@@ -113,10 +116,14 @@ class LocalGaussian(Learned):
 
         return search(self.side, self.side, min(cell, 4)), search(FINE_SIDE, 2 * FINE_SIDE, step)
 
+    @cached_property
+    def appearance(self) -> Appearance | None:
+        return Appearance.fit(self.examples.images) if self.examples.aligned else None
+
     def predict(self, features: list[Features], observations: list[Observation]) -> list[Prediction]:
         """Return each sample's posterior mean and standard deviation."""
         cell, (wide, narrow) = self.space.cell, self.searches
-        views, smooth = [], []
+        views, smooth, guesses = [], [], []
         for item, observation in zip(features, observations, strict=True):
             height, width = observation.camera.shape
             if min(height, width) < wide.size:
@@ -125,31 +132,39 @@ class LocalGaussian(Learned):
                 )
             views.append(block_expand(item.views[0], cell)[:height, :width])
             smooth.append(rough_reconstruction(observation) if item.smooth is None else item.smooth)
+            guess = (
+                self.appearance.guess(observation, smooth[-1])
+                if is_wanted(observation) and self.appearance
+                else None
+            )
+            guesses.append(guess)
+            if guess:
+                smooth[-1], views[-1] = guess.filled(smooth[-1]), guess.filled(views[-1])
 
         def refine(
             search: PatchSearch, stride: int, queries: list[np.ndarray], starts: list[np.ndarray]
-        ) -> list:
+        ) -> tuple[list, list]:
             origins = [
                 self._origins(item, view, search.size, stride)
                 for item, view in zip(features, views, strict=True)
             ]
-            found = search.find(queries, origins, self.n_neighbors)
+            found, strangeness = search.find(queries, origins, self.n_neighbors)
             return list(
-                map(self._condition, observations, starts, views, origins, found, [search.size] * len(found))
-            )
+                map(partial(self._condition, search.size), observations, starts, views, origins, found)
+            ), strangeness
 
-        first = refine(wide, cell * (2 if self.examples.aligned else 1), views, smooth)
+        first, strangeness = refine(wide, cell * (2 if self.examples.aligned else 1), views, smooth)
         sharper = [image for image, _, _ in first]
         predictions = []
-        for one, two, observation in zip(
-            first, refine(narrow, cell, sharper, sharper), observations, strict=True
-        ):
-            image, variance, between = (
-                _FIRST_SHARE * a + (1 - _FIRST_SHARE) * b for a, b in zip(one, two, strict=True)
-            )
-            between += (one[0] - two[0]) ** 2
+        for i, second in enumerate(refine(narrow, cell, sharper, sharper)[0]):
+            estimate = mixed(first[i], second, 1 - _FIRST_SHARE)
+            if self.examples.aligned and observations[i].noise < _FAINT:
+                # Neighbours that are far away mean an image of something else, about which they know little.
+                estimate = mixed(
+                    estimate, (smooth[i], *estimate[1:]), float(np.interp(strangeness[i], _STRANGE, (0, 0.8)))
+                )
             predictions.append(
-                Prediction(image, calibrated_std(image, variance, between, observation, _CALIBRATION))
+                calibrated(guess.averaged(estimate) if (guess := guesses[i]) else estimate, _CALIBRATION)
             )
         return predictions
 
@@ -168,12 +183,12 @@ class LocalGaussian(Learned):
 
     def _condition(
         self,
+        size: int,
         observation: Observation,
         current: np.ndarray,
         view: np.ndarray,
         origins: np.ndarray,
         found: Found,
-        size: int,
     ) -> tuple[np.ndarray, ...]:
         addresses, distances = found
         blend, residual, rng = (

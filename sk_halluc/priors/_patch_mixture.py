@@ -5,29 +5,28 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import ndimage
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from ..imaging.observation import Grid, Observation
 from ..imaging.sample import Prediction, Sample, as_samples, grid_of
-from ..imaging.solver import rough_reconstruction, smooth_std
+from ..imaging.solver import rough_reconstruction
 from ..imaging.step import MAX_SCALE, require
+from ._appearance import Appearance, hole_share
 from ._base import Prior, observe
 from ._examples import common_shape, with_mirrors
 from ._mixture import Mixture
 from ._mixture_fit import fit_mixture
 from ._patches import Blend, cut_patches, patch_origins
-from ._uncertainty import calibrated_std
+from ._uncertainty import calibrated, mixed
 
 _SHARES = {8: 1 / 4, 16: 1, 32: 1, 64: 1 / 8}  # of n_components, for each size of patch
 _FRAME_PIXELS_ACROSS = 4.0
-_LEAST_MAGNIFICATION = 0.7
-_NARROW_SHARE = 0.6
+_LEAST_MAGNIFICATION, _SHARP = 0.7, 1.05
+_NARROW_SHARE = 0.7
 _FAINT = 6.0  # An image with less contrast than this, in grey levels, gets less of the prior's detail.
-_CALIBRATION = (1.0, 1.0, 0.0)
-HP = dict(w={8: 0, 16: 1, 32: 1, 64: 1}, rounds=1, stride=99, second=0, wide=0)
+_CALIBRATION = (1.35, 1.8, 0.4)
 
 
 class PatchMixtureRegressor(Prior):
@@ -61,6 +60,8 @@ class PatchMixtureRegressor(Prior):
         The size of the aligned images.
     mixtures_ : list
         One for each size of patch.
+    appearance_ : object or None
+        One Gaussian over whole aligned images, for filling holes.
     """
 
     _parameter_constraints: ClassVar[dict] = {
@@ -102,13 +103,19 @@ class PatchMixtureRegressor(Prior):
             for size, share in _SHARES.items()
             if size == min(_SHARES) or 1.5 * size <= shortest
         ]
-        self.shape_ = shape
+        self.shape_, self.appearance_ = shape, Appearance.fit(images) if aligned else None
 
     def _check_fitted_state(self) -> None:
         super()._check_fitted_state()
         require(
             self, [mixture.size for mixture in self.mixtures_] == list(_SHARES)[: max(1, len(self.mixtures_))]
         )
+
+        require(self, self.appearance_ is None or self.appearance_.mean.shape == self.shape_)
+
+    @property
+    def _symmetric(self) -> bool:
+        return self.mirror is True or (self.mirror == "auto" and self.shape_ is not None)
 
     def _prepare(self, sample: Sample) -> Sample:
         grid, (height, width) = grid_of(sample, self.scale_), sample.burst.frame_shape
@@ -128,44 +135,42 @@ class PatchMixtureRegressor(Prior):
         return [self._estimate(observe(sample), None) for sample in samples]
 
     def _estimate(self, observation: Observation, rng: np.random.Generator | None) -> Prediction:
-        camera, smooth = observation.camera, rough_reconstruction(observation)
+        camera, holes, start = observation.camera, observation.holes, rough_reconstruction(observation)
         mixtures = [mixture for mixture in self.mixtures_ if mixture.size <= min(camera.shape)]
         wanted = _FRAME_PIXELS_ACROSS * camera.magnification * np.hypot(1, camera.blur)
         main = min(mixtures, key=lambda mixture: abs(np.log(mixture.size / wanted)))
-        holes = observation.holes if observation.holes.any() else None
-        if camera.magnification < _LEAST_MAGNIFICATION and holes is None:
-            return Prediction(smooth, smooth_std(smooth, observation))
+        wide = main.size >= 32  # Such patches are few, which leaves time for more opinions.
+        strength = np.float32(min(1.0, float(start.std()) / _FAINT))
+        guess = self.appearance_.guess(observation, start, rng) if self.appearance_ else None
+        start = guess.filled(start) if guess else start
 
-        def origins(mixture: Mixture, only_holes: bool) -> np.ndarray:
-            every = patch_origins(camera.shape, mixture.size, mixture.size // 4)
-            return (
-                every[cut_patches(holes, every, mixture.size).any((1, 2))]
-                if only_holes and holes is not None
-                else every
-            )
+        def refined(
+            image: np.ndarray, some: list[Mixture], only_holes: bool = False
+        ) -> tuple[np.ndarray, ...]:
+            blend = Blend(camera.shape)
+            for mixture in some:
+                origins = patch_origins(camera.shape, mixture.size, mixture.size // 4)
+                wanted = cut_patches(holes, origins, mixture.size).any((1, 2)) if only_holes else slice(None)
+                mixture.condition(observation, image, origins[wanted], blend, rng)
+            change, variance, between = blend.result()
+            return image + strength * change, variance, between
 
-        blend = Blend(camera.shape)
-        main.condition(observation, smooth, origins(main, False), blend, rng)
-        change, variance, between = blend.result()
-        if len(camera.warps) > 1 and main.size >= 32:
+        sharp = camera.magnification * np.hypot(1, 2 * camera.blur) < _SHARP and observation.noise < 1
+        if sharp or camera.magnification < _LEAST_MAGNIFICATION:
+            # The frames leave nothing to add outside their holes.
+            estimate = start, np.full_like(start, observation.noise**2), np.zeros_like(start)
+        else:
+            estimate = refined(start, [main, main.mirrored] if wide and self._symmetric else [main])
+        if wide and len(camera.warps) > 1:
             # Several frames resolve more than a wide patch's factors can hold.
-            narrow, again = mixtures[mixtures.index(main) - 1], Blend(camera.shape)
-            narrow.condition(observation, smooth + change, origins(narrow, False), again, rng)
-            change += _NARROW_SHARE * again.result()[0]
-        if holes is not None:
-            # Only wider patches reach across a hole.
-            across = Blend(camera.shape)
-            for mixture in mixtures:
-                if mixture.size >= max(main.size, min(16, mixtures[-1].size)):
-                    across.weight = HP["w"][mixture.size]
-                    mixture.condition(observation, smooth, origins(mixture, True), across, rng)
-            share = ndimage.uniform_filter(holes.astype(np.float32), 2 * round(camera.magnification / 2) + 1)
-            change, variance, between = (
-                a + share * (b - a) for a, b in zip(blend.result(), across.result(), strict=True)
-            )
-        strength = min(1.0, float(smooth.std()) / _FAINT)
-        image = smooth + np.float32(strength) * change
-        return Prediction(image, calibrated_std(image, variance, between, observation, _CALIBRATION))
+            narrow = refined(estimate[0], [mixtures[mixtures.index(main) - 1]])
+            estimate = mixed(estimate, narrow, _NARROW_SHARE)
+        if holes.any():
+            spanning = [
+                mixture for mixture in mixtures if mixture.size >= max(main.size, min(16, mixtures[-1].size))
+            ]
+            estimate = mixed(estimate, refined(start, spanning, only_holes=True), hole_share(observation))
+        return calibrated(guess.averaged(estimate) if guess else estimate, _CALIBRATION)
 
     def draw(self, X: Any, random_state: Any = None) -> list[Sample]:
         """Like ``transform``, but attach one random draw from each sample's posterior, not its mean."""

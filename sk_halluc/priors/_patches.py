@@ -9,17 +9,11 @@ from scipy import fft
 from ..imaging.footprint import axis_matrix, axis_taps
 from ..imaging.observation import Observation
 from ..imaging.warps import Shape, apply, invert
-from ._index import distinct_rows
+from ._groups import distinct_rows
 
 _STEPS = 32  # positions tabulated in each pixel
 _LEAST_INSIDE = 0.55
 _MOST_ROWS_ACROSS = 24
-
-
-def chunks(count: int, size: int) -> list[slice]:
-    """Split ``range(count)`` into near-equal parts of at most ``size``, or of one."""
-    edges = np.linspace(0, count, -(-count // max(size, 1)) + 1).round().astype(int).tolist()
-    return list(map(slice, edges, edges[1:]))
 
 
 def patch_origins(shape: Shape, size: int, stride: int) -> np.ndarray:
@@ -127,7 +121,9 @@ class PatchEvidence:
         if n_cosines is not None:
             patches = change_basis(patches, patch_basis(size, n_cosines))
         self.current = patches.reshape(len(patches), -1)
-        seen = np.einsum("pmv,pmv->pm", self._table[self._down] @ patches, self._table[self._across])
+        seen = np.einsum(
+            "pmv,pmv->pm", self._table.take(self._down, 0) @ patches, self._table.take(self._across, 0)
+        )
         self.values = residual.take(pixels.take(order)) + seen
 
     def rows(self, which: np.ndarray | slice) -> np.ndarray:
@@ -147,8 +143,6 @@ class PatchEvidence:
 class Blend:
     """Averages overlapping patches under a Hann window: their change to an image, and their variance."""
 
-    weight = 1.0
-
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
         self._sums = np.zeros((4, shape[0] * shape[1]), np.float32)
@@ -164,9 +158,7 @@ class Blend:
         """Add patches. A random ``departure`` from each is blended so as to keep its variance."""
         size, width, n = evidence.size, self.shape[1], len(change)
         taper = np.sin(np.pi * (np.arange(size, dtype=np.float32) + 0.5) / size) ** 2
-        window = np.outer(
-            self.weight * (evidence.coverage ** HP["cover"] + np.float32(0.01)), np.outer(taper, taper)
-        )
+        window = np.outer((evidence.coverage + np.float32(0.01)), np.outer(taper, taper))
         starts = evidence.origins @ (width, 1)
         first = starts.min()
         places = np.add.outer(starts - first, np.add.outer(np.arange(size) * width, np.arange(size))).ravel()
@@ -195,6 +187,3 @@ class Blend:
         if self._departures is not None:
             mean += (self._departures[0] / np.sqrt(self._departures[1] + 1e-30)).reshape(self.shape)
         return mean, variance, between
-
-
-HP = dict(cover=1)

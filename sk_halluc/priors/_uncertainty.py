@@ -1,23 +1,25 @@
-"""Turn the patches' posterior variances into a standard deviation that matches real errors."""
+"""Combine estimates, and turn their variances into a standard deviation that matches real errors."""
 
 import numpy as np
 from scipy import ndimage
 
-from ..imaging.observation import Observation
+from ..imaging.sample import Prediction
 
-DEBUG = []
+Estimate = tuple[np.ndarray, ...]
+"""An image, the posterior variance within its patches, and the variance between them."""
 
 
-def calibrated_std(
-    image: np.ndarray,
-    variance: np.ndarray,
-    between: np.ndarray,
-    observation: Observation,
-    weights: tuple[float, ...],
-) -> np.ndarray:
-    """Combine the variance within patches, that between them, and the slope of the estimate."""
-    slope = sum(ndimage.correlate1d(image, [-0.5, 0, 0.5], axis) ** 2 for axis in (0, 1))
-    DEBUG.append((variance, between, slope))
-    del DEBUG[:-200]
-    total = weights[0] * variance + weights[1] * between
-    return np.sqrt(ndimage.uniform_filter(total, 3).clip(0) + 0.1)
+def mixed(first: Estimate, second: Estimate, share: np.ndarray | float) -> Estimate:
+    """Return ``share`` of the second and the rest of the first. Their disagreement counts as variance."""
+    image, within, between = (a + share * (b - a) for a, b in zip(first, second, strict=True))
+    return image, within, between + share * (1 - share) * (first[0] - second[0]) ** 2
+
+
+def calibrated(estimate: Estimate, weights: tuple[float, float, float]) -> Prediction:
+    """Weigh the two variances and a constant, so that about 95% of errors lie within two deviations.
+
+    Each prior's weights are fitted to held-out faces at ×2 to ×8, from one and four frames.
+    """
+    image, within, between = estimate
+    variance = ndimage.uniform_filter(weights[0] * within + weights[1] * between, 3).clip(0) + weights[2]
+    return Prediction(image.astype(np.float32), np.sqrt(variance, dtype=np.float32))

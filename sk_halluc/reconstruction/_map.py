@@ -14,6 +14,7 @@ from ..imaging.step import Step
 from ..metrics import PSNRScoreMixin
 from ._penalties import GradientPenalty
 
+_LEAST_NOISE = 0.6
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 
 
@@ -27,8 +28,8 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
     ----------
     sigma_noise : float, optional
         The frames' noise, in grey levels of 255. By default it is each burst's own, stated or estimated,
-        together with that of rounding to 8 bits.
-    sigma_gradient : float, default=3
+        together with 0.6 for rounding to 8 bits and for small errors in the camera model.
+    sigma_gradient : float, default=5
         The expected error of a predicted derivative. Only its ratio to the noise matters.
     second_derivative_weight : float, default=1
         Weight of the second derivatives. 0 gives the equation as printed, which is nearly singular.
@@ -64,7 +65,7 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
         self,
         *,
         sigma_noise: float | None = None,
-        sigma_gradient: float = 3.0,
+        sigma_gradient: float = 5.0,
         second_derivative_weight: float = 1.0,
         huber_threshold: float | None = None,
         tol: float = 0.1,
@@ -101,7 +102,8 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
                 "These samples come from a prior's fit_transform, which predicts nothing. Use its transform."
             )
         burst, prediction = sample.burst, sample.prediction
-        observation = Observation(burst, grid_of(sample, self.scale_), self.sigma_noise)
+        noise = self.sigma_noise or float(np.hypot(burst.noise or 0, _LEAST_NOISE))
+        observation = Observation(burst, grid_of(sample, self.scale_), noise)
         penalty = GradientPenalty(self.sigma_gradient, self.second_derivative_weight, self.huber_threshold)
         brightness = penalty.minimise(observation, prediction, self.tol, self.max_iter)
         image = finished_image(brightness, observation, burst)

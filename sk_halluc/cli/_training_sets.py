@@ -17,7 +17,9 @@ from ..pipeline import load_face_model
 from ._messages import explain, progress, say, working
 from ._pictures import conceal
 
-MAX_TEXT_PIXELS = 100_000_000
+MAX_TEXT_PIXELS = 1_000_000_000
+# A model that keeps its pages indexes them each time it is loaded, in time and memory that grow with them.
+_KEPT_PIXELS, _MEASURED_PIXELS, _TILE = 2_000_000, 500_000, 256
 _LEAST_EYE_DISTANCE = 20  # A smaller face would teach the model blur.
 _MOST_HELD_OUT_SUBJECTS, _MOST_HELD_OUT_PAGES = 30, 3
 _LEAST_PAGE_SIDE = 8  # in pixels of the reduced page
@@ -88,7 +90,33 @@ def _by_subject(faces: np.ndarray, subjects: np.ndarray, description: str) -> Sp
 
 
 def text_from_pages(files: list[Path], scale: int) -> Split:
-    """Hold out whole pages or, of fewer than five, a band across the middle of each."""
+    """Split the pages, and take a sample from both parts if they are large."""
+    train, held_out, description = _split_pages(_read_pages(files, scale), scale)
+    if (total := sum(page.size for page in train)) > _KEPT_PIXELS:
+        say(f"Fitting on a sample of {_KEPT_PIXELS:,} of the {total:,} training pixels, for speed.")
+    if sum(page.size for page in held_out) > _MEASURED_PIXELS:
+        description = f"tile(s) from {len(held_out)} {description}"
+    return Split(_sample(train, _KEPT_PIXELS, scale), _sample(held_out, _MEASURED_PIXELS, scale), description)
+
+
+def _sample(pages: list[np.ndarray], budget: int, scale: int) -> list[np.ndarray]:
+    """Return the pages or, if they hold more than ``budget`` pixels, tiles from all over their print."""
+    if sum(page.size for page in pages) <= budget:
+        return pages
+    tiles = []
+    for page in pages:
+        down, across = (min(length, _TILE // scale * scale) for length in page.shape)
+        tiles += [
+            page[y : y + down, x : x + across]
+            for y in range(0, len(page) - down + 1, down)
+            for x in range(0, page.shape[1] - across + 1, across)
+        ]
+    contrast = np.array([tile.std() for tile in tiles])
+    order = np.random.default_rng(0).permutation(np.flatnonzero(contrast >= contrast.mean() / 2))
+    return [tiles[i] for i in order[np.cumsum([tiles[i].size for i in order]) <= budget]]
+
+
+def _read_pages(files: list[Path], scale: int) -> list[np.ndarray]:
     pages, least, total = [], _LEAST_PAGE_SIDE * scale, 0
     for file in progress(files, "Reading", "page"):
         picture = read_image(file)
@@ -105,6 +133,12 @@ def text_from_pages(files: list[Path], scale: int) -> Split:
             say(f"Skipped: {file} has a side of under {least} pixels.")
         else:
             pages.append(_cropped(page, scale))
+    return pages
+
+
+def _split_pages(pages: list[np.ndarray], scale: int) -> Split:
+    """Hold out whole pages or, of fewer than five, a band across the middle of each."""
+    least = _LEAST_PAGE_SIDE * scale
     if len(pages) >= 5:
         held_out = np.linspace(0, len(pages), min(len(pages) // 5, _MOST_HELD_OUT_PAGES) + 2, dtype=int)[1:-1]
         return Split(

@@ -70,7 +70,7 @@ def test_pasted_frame_holds_the_result_and_has_no_seam(cli, photo, small):
     np.testing.assert_allclose(whole[48:136, 40:120], pixels("face.png")[16:-16, 16:-16], atol=1)
     surround = np.ones((192, 160), bool)
     surround[33:151, 25:135] = False  # This leaves the box's outermost pixels in.
-    spline = rescale(small, 4, 3, "symmetric", preserve_range=True, channel_axis=2)
+    spline = rescale(small, 4, 3, "symmetric", clip=False, preserve_range=True, channel_axis=2).clip(0, 255)
     np.testing.assert_allclose(whole[surround], spline[surround], atol=2)
 
 

@@ -46,6 +46,17 @@ def test_pages_of_any_size_with_ink_on_nothing(cli, count, held_out):
     assert Path("ink.npz").read_bytes() == Path("paper.npz").read_bytes()
 
 
+def test_large_pages_are_sampled_where_they_are_printed(cli, monkeypatch):
+    for name, value in {"_KEPT_PIXELS": 4 * 32**2, "_MEASURED_PIXELS": 2 * 32**2, "_TILE": 32}.items():
+        monkeypatch.setattr(f"sk_halluc.cli._training_sets.{name}", value)
+    (page,) = make_text_pages(shape=(192, 96), font_size=12, random_state=0)
+    Image.fromarray(np.pad(page, ((0, 0), (0, 1600)), constant_values=255)).save("page.png")
+    run = cli("train page.png --text --scale 2 -o page.npz")
+    assert "a sample of 4,096" in run.err and "on 4 images" in run.out and "2 tile(s) from 1 band" in run.out
+    ((_, spline),) = errors(run)
+    assert spline > 10  # Blank paper would give none.
+
+
 @pytest.fixture
 def faces(cli, portraits):
     Path("faces").mkdir()

@@ -28,6 +28,8 @@ MAX_BYTES = 2 * 2**30
 _MAX_JSON_BYTES = 2**20
 _INDEX = "model.json"
 _DTYPES = ("|u1", "|i1", "<i8", "<f4", "<f8")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError)
+_DAMAGE += (ValueError, TypeError, LookupError, AttributeError)  # type: ignore[assignment]
 _FITTED = {
     FrameRegistration: set(),
     FaceAligner: {"shape_", "eye_finder_"},
@@ -67,6 +69,7 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
             "params": each({field.name: getattr(value, field.name) for field in fields(value)}),
         }
     check_is_fitted(value)
+    assert isinstance(value, BaseEstimator)
     if isinstance(value, Pipeline):
         return {"class": name, "params": each({"steps": list(value.steps)})}
     fitted = {attribute: getattr(value, attribute) for attribute in sorted(_FITTED[type(value)])}
@@ -173,13 +176,11 @@ def load_model(path: str | os.PathLike) -> Any:
                     model = _decode(index["model"], archive, set(archive.namelist()))
                     check_is_fitted(model)
                     return model
-        except (
-            zipfile.BadZipFile, zlib.error, ValueError, TypeError, LookupError, AttributeError, RuntimeError, EOFError, OSError,
-        ) as error:  # fmt: skip
+        except _DAMAGE as error:
             raise ValueError(
                 f"{os.fspath(path)} is damaged or is not an sk-halluc model file: {error}"
             ) from error
     raise ValueError(
-        f"{os.fspath(path)} has format version {index['version']}, newer than the {VERSION} that this release reads. "
-        "Upgrade sk-halluc."
+        f"{os.fspath(path)} has format version {index['version']}, "
+        f"newer than the {VERSION} that this release reads. Upgrade sk-halluc."
     )

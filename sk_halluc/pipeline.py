@@ -16,7 +16,7 @@ FACE_MODEL_FILE = resources.files(__package__) / "face_model.npz"
 
 
 def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") -> Pipeline:
-    """Return an unfitted pipeline with the steps ``register``, ``align``, ``features``, ``prior`` and ``map``.
+    """Return an unfitted pipeline of ``register``, ``align``, ``features``, ``prior`` and ``map``.
 
     Parameters
     ----------

@@ -4,19 +4,18 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from ..imaging.observation import Grid
 from ..imaging.sample import Sample, as_samples, check_images, grey_bytes
-from ..imaging.step import Step
+from ..imaging.step import TransformerStep
 from ._canonical import METHODS, canonical_points, face_warp
 from ._eyes import EyeFinder
 
 
-class FaceAligner(TransformerMixin, Step, auto_wrap_output_keys=None):
+class FaceAligner(TransformerStep):
     """Attach to each burst the warp from its landmarks to the canonical face. No frame is resampled.
 
     A burst without landmarks passes as already aligned, unless ``find_eyes`` is set.

@@ -68,7 +68,7 @@ def _descend(
 def _tiny_faces(
     faces: list[np.ndarray], low: float, high: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Photograph each face with its eyes ``low`` to ``high`` pixels apart; return the frames and true poses."""
+    """Photograph each face with its eyes ``low`` to ``high`` pixels apart; return frames and poses."""
     shape = faces[0].shape
     eyes = canonical_points(shape)[:2]
     apart = eyes[1, 0] - eyes[0, 0]

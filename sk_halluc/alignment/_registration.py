@@ -5,21 +5,20 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from ..imaging.burst import Burst
 from ..imaging.noise import estimate_noise
 from ..imaging.sample import as_samples
-from ..imaging.step import Step
+from ..imaging.step import TransformerStep
 from ._agreement import agreement, match_exposure, repeated_frames
 from ._motion import estimate_flow, estimate_warps, refine_jointly
 
 _OUTSIDE_BOX = 0.02
 
 
-class FrameRegistration(TransformerMixin, Step, auto_wrap_output_keys=None):
+class FrameRegistration(TransformerStep):
     """Estimate the motion between frames, and their noise, where a burst does not state them.
 
     It learns nothing. ``transform`` returns a list of :class:`Burst`; no frame is resampled.

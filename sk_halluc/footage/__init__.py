@@ -1,8 +1,8 @@
 """Real photographs and clips: find the face, follow it, and enhance it in its own pose."""
 
 from ._detection import detect_faces
-from ._enhance import MAX_OUTPUT_PIXELS, enhance
-from ._frames import MAX_FRAMES
+from ._enhance import enhance
+from ._frames import MAX_FRAMES, MAX_OUTPUT_PIXELS
 from ._models import is_face_model
 from ._paste import paste_back
 from ._result import Enhancement

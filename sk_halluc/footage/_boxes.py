@@ -30,7 +30,8 @@ class Box(NamedTuple):
         kept = whole.within(shape)
         if min(kept.shape) < 4:
             raise ValueError(
-                f"The box {tuple(whole)} must cover at least 4×4 pixels of the frame, which is {shape[1]} wide and {shape[0]} high."
+                f"The box {tuple(whole)} must cover at least 4×4 pixels of the frame, "
+                f"which is {shape[1]} wide and {shape[0]} high."
             )
         return kept
 

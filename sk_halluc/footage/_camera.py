@@ -56,7 +56,7 @@ def _likeliest_camera(grey: np.ndarray, known: np.ndarray, eyes: np.ndarray) -> 
 
 
 def with_camera(burst: Burst, eyes: np.ndarray | None, noise: float | None, blur: float | None) -> Burst:
-    """Return the burst with its noise and blur: those given, or else estimated. Blur needs a face's ``eyes``."""
+    """Return the burst with its noise and blur, given or estimated. Blur needs a face's ``eyes``."""
     if noise is None or blur is None:
         frames, known = burst.planes()[0], burst.trust() > 0
         grain, jpeg = estimate_noise(frames, known), jpeg_damage(frames[0])

@@ -8,23 +8,19 @@ from sklearn.pipeline import Pipeline
 
 from ..alignment import FrameRegistration, canonical_points, face_warp
 from ..imaging import warps
-from ..imaging.burst import Burst, check_numbers
-from ..imaging.observation import Grid, Observation
-from ..imaging.simulate import cubic_spline
-from ..imaging.solver import finished_image
+from ..imaging.burst import check_numbers
 from ..imaging.step import MAX_SCALE
 from ..pipeline import can_sample, sample_images
 from ._boxes import Box
 from ._camera import with_camera
 from ._detection import box_of_face, detect_faces
-from ._frames import check_frames, check_missing
+from ._frames import check_frames, check_missing, check_size
 from ._models import built_in_model, eye_finder, face_shape, find_eyes, is_face_model
-from ._pose import Pose, brightness, canonical_burst
+from ._pose import Pose
 from ._result import Enhancement
+from ._target import Target
 from ._tracking import tracked_burst
 
-MAX_OUTPUT_PIXELS = 40_000_000
-_MAX_BURST_PIXELS = 12_000_000
 _MARGIN = 3  # frame pixels around the box that are solved too, so that its border is as good as the rest
 _WANTED_EYE_DISTANCE = 32
 
@@ -84,153 +80,73 @@ def enhance(
     model = built_in_model() if model is None else model
     if scale is not None and (isinstance(scale, bool) or scale not in range(1, MAX_SCALE + 1)):
         raise ValueError(f"scale must be a whole number from 1 to {MAX_SCALE}, got {scale!r}.")
+    if n_alternatives not in range(101):
+        raise ValueError(f"n_alternatives must be a whole number from 0 to 100, got {n_alternatives!r}.")
+
+    def target(box: Box, scale: int, needed: Box, eyes: np.ndarray | None) -> Target:
+        """Register the part of the frames that holds the box, its margin and whatever else is ``needed``."""
+        check_size(box, scale, len(frames))
+        solved = box.grown(_MARGIN).within(shape)
+        region = solved.joined(needed).within(shape)
+        burst = with_camera(
+            tracked_burst(frames, missing, box, region),
+            None if eyes is None else eyes - region.corner,
+            noise,
+            blur,
+        )
+        (burst,) = FrameRegistration("affine" if eyes is None else "local").transform([burst])
+        return Target(burst, region, solved, box, scale)
+
     if not is_face_model(model):
         if eyes is not None:
             raise ValueError("eyes were given, but this model is not one of faces.")
+        if scale not in (None, model[-1].scale_):
+            raise ValueError(f"This model was fitted for scale {model[-1].scale_}, got scale={scale}.")
         box = Box(0, 0, *shape[::-1]) if box is None else Box.given(box, shape)
-        return _enhance_region(frames, missing, box, scale, model, noise, blur)
+        text = target(box, model[-1].scale_, box, None)
+        (image,), (std,) = model.predict([replace(text.burst, box=None)], return_std=True)
+        return text.result(image, std)
 
     if eyes is not None:
         eyes = check_numbers(eyes, "eyes", (2, 2))
-        face_warp(eyes, "similarity", shape)
-    box = Box.given(
-        box if box is not None else _only_face(frames[0]) if eyes is None else box_of_face(eyes), shape
-    )
-    _check_size(box, scale or 2, len(frames))
+        face_warp(eyes, "similarity", shape)  # It refuses eyes that cannot be right.
+    if box is None:
+        box = _only_face(frames[0]) if eyes is None else box_of_face(eyes)
+    box = Box.given(box, shape)
+    check_size(box, scale or 2, len(frames))
     eyes, likeness = find_eyes(eye_finder(model), frames[0], box, eyes, missing[0])
-    apart = np.hypot(*(eyes[1] - eyes[0]))
-    scale = int(scale or np.clip(np.ceil(_WANTED_EYE_DISTANCE / apart - 1e-9), 2, MAX_SCALE))
-    _check_size(box, scale, len(frames))
-
+    wanted = np.ceil(_WANTED_EYE_DISTANCE / np.hypot(*(eyes[1] - eyes[0])) - 1e-9)
     size = face_shape(model)
     outline = Box.around(warps.apply(warps.fit_warp(canonical_points(size)[:2], eyes), warps.corners(size)))
-    solved = box.grown(_MARGIN).within(shape)
-    region = solved.joined(outline).within(shape)
-    burst = with_camera(tracked_burst(frames, missing, box, region), eyes - region.corner, noise, blur)
-    (burst,) = FrameRegistration("local").transform([burst])
-
-    seen, canonical, to_canonical = canonical_burst(burst, eyes - region.corner, size)
-    (face,), (face_std,) = model.predict([seen], return_std=True)
-    grid = Grid(
-        solved.scaled(scale).shape,
-        warps.compose(warps.scaling(scale), warps.translation(region.corner - solved.corner)),
-    )
-    observation = Observation(burst, grid)
-    pose = Pose(
-        observation, Observation(seen, canonical), warps.compose(to_canonical, warps.invert(grid.warp))
-    )
-    image = finished_image(pose.image(brightness(face, burst)), observation, burst)
-    std = pose.std(brightness(face_std, burst)) * burst.level
-    result = _result(
-        image, np.stack([std] * 3, -1) if burst.color else std, burst, observation, box, solved, region
-    )
-
-    alternatives = None
-    if n_alternatives:
-        drawer = model if can_sample(model) else built_in_model()
-        if drawer is not model:
-            seen, canonical, to_canonical = canonical_burst(burst, eyes - region.corner, face_shape(drawer))
-            pose = Pose(
-                observation,
-                Observation(seen, canonical),
-                warps.compose(to_canonical, warps.invert(grid.warp)),
-            )
-        draws = sample_images(drawer, [seen], n_alternatives, random_state=random_state)[0]
-        changes = (
-            np.stack([pose.image(brightness(draw, burst)) - brightness(image, burst) for draw in draws])
-            * burst.level
-        )
-        inner = box.moved(-solved.corner).scaled(scale).pixels
-        alternatives = _in_range(
-            (image + changes[(...,) + (None,) * burst.color])[(slice(None), *inner)], burst
-        )
-    return replace(
-        result, face=_in_range(face, burst), alternatives=alternatives, eyes=eyes, face_likeness=likeness
-    )
+    face = target(box, int(scale or np.clip(wanted, 2, MAX_SCALE)), outline, eyes)
+    return replace(_enhance_face(face, eyes, model, n_alternatives, random_state), face_likeness=likeness)
 
 
 def _only_face(frame: np.ndarray) -> Box:
     faces = detect_faces(frame)
     if not faces:
         raise ValueError(
-            "No face was found. Say where it is with box=(x, y, width, height), in pixels of the first frame."
+            "No face was found. Say where it is in the first frame with box=(x, y, width, height)."
         )
     if len(faces) > 1:
-        raise ValueError(
-            f"{len(faces)} faces were found. Choose one by passing its box: {', '.join(str(tuple(f)) for f in faces)}."
-        )
+        boxes = ", ".join(str(tuple(face)) for face in faces)
+        raise ValueError(f"{len(faces)} faces were found. Choose one by passing its box: {boxes}.")
     return faces[0]
 
 
-def _check_size(box: Box, scale: int, n_frames: int) -> None:
-    pixels = box.width * box.height
-    if pixels * scale**2 > MAX_OUTPUT_PIXELS:
-        raise ValueError(
-            f"A box of {box.width}×{box.height} at scale {scale} gives {pixels * scale**2:,} pixels, "
-            f"over the limit of {MAX_OUTPUT_PIXELS:,}. Choose a smaller box or scale."
-        )
-    if pixels * n_frames > _MAX_BURST_PIXELS:
-        raise ValueError(
-            f"{n_frames} frame(s) of a {box.width}×{box.height} box hold {pixels * n_frames:,} pixels, "
-            f"over the limit of {_MAX_BURST_PIXELS:,}. Choose fewer frames or a smaller box."
-        )
-
-
-def _enhance_region(
-    frames: list[np.ndarray],
-    missing: np.ndarray,
-    box: Box,
-    scale: int | None,
-    model: Pipeline,
-    noise: float | None,
-    blur: float | None,
+def _enhance_face(
+    target: Target, eyes: np.ndarray, model: Pipeline, n_alternatives: int, random_state: Any
 ) -> Enhancement:
-    fitted = model[-1].scale_
-    if scale not in (None, fitted):
-        raise ValueError(f"This model was fitted for scale {fitted}, got scale={scale}.")
-    _check_size(box, fitted, len(frames))
-    region = box.grown(_MARGIN).within(frames[0].shape)
-    burst = with_camera(tracked_burst(frames, missing, box, region), None, noise, blur)
-    (burst,) = FrameRegistration("affine").transform([burst])
-    (image,), (std,) = model.predict([burst], return_std=True)
-    return _result(
-        image, std, burst, Observation(burst, Grid.covering(region.shape, fitted)), box, region, region
-    )
-
-
-def _in_range(image: np.ndarray, burst: Burst) -> np.ndarray:
-    known = burst.frames[0][burst.trust()[0] > 0]
-    return image.clip(float(known.min(initial=0)), max(float(known.max(initial=0)), burst.white or 0))
-
-
-def _result(
-    image: np.ndarray,
-    std: np.ndarray,
-    burst: Burst,
-    observation: Observation,
-    box: Box,
-    solved: Box,
-    region: Box,
-) -> Enhancement:
-    """Cut the box out of the ``solved`` part, and compare it with the burst's frames, which show ``region``."""
-    scale = round(observation.camera.magnification)
-    image, inner = _in_range(image, burst), box.moved(-solved.corner).scaled(scale).pixels
-    in_box = (slice(None), *box.moved(-region.corner).pixels)
-    weights = (burst.trust() * (observation.camera.inside > 0.9))[in_box]
-    squares = (weights * observation.residual(brightness(image, burst))[in_box] ** 2).sum((1, 2))
-    totals = weights.sum((1, 2))
-    part = solved.moved(-region.corner).pixels
-    reference = (
-        Burst(burst.frames[0][part][None], missing=burst.trust()[0][part][None] == 0) if totals[0] else None
-    )
-    return Enhancement(
-        image[inner],
-        std[inner].astype(float),
-        image[inner] if reference is None else _in_range(cubic_spline([reference], scale)[0][inner], burst),
-        box,
-        scale,
-        weights.mean((1, 2), float),
-        np.sqrt(np.divide(squares, totals, out=np.full(len(totals), np.nan), where=totals > 0)),
-        float(burst.noise or 0),
-        float(burst.blur),
+    pose = Pose(target, eyes, face_shape(model))
+    (face,), (face_std,) = model.predict([pose.burst], return_std=True)
+    result = target.result(pose.image(face), pose.std(face_std))
+    result = replace(result, face=target.in_range(face), eyes=eyes)
+    if not n_alternatives:
+        return result
+    if not can_sample(model):
+        model = built_in_model()
+        pose = Pose(target, eyes, face_shape(model))
+    draws = sample_images(model, [pose.burst], n_alternatives, random_state=random_state)[0]
+    return replace(
+        result, alternatives=np.stack([target.in_range(pose.image(draw))[target.inner] for draw in draws])
     )

@@ -4,7 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ._boxes import Box
+
 MAX_FRAMES = 200
+MAX_OUTPUT_PIXELS = 40_000_000
+_MAX_BURST_PIXELS = 12_000_000
 
 
 def check_frames(frames: Any) -> list[np.ndarray]:
@@ -22,7 +26,7 @@ def check_frames(frames: Any) -> list[np.ndarray]:
         raise TypeError(f"Each frame must hold integers or floats, got dtype {first.dtype}.")
     if first.ndim < 2 or first.shape[2:] not in ((), (3,)) or min(first.shape[:2]) < 4:
         raise ValueError(
-            f"Each frame must have shape (h, w) or (h, w, 3), at least 4×4 and with no alpha, got {first.shape}."
+            f"Each frame must have shape (h, w) or (h, w, 3), 4×4 or more, with no alpha; got {first.shape}."
         )
     for i, frame in enumerate(frames):
         if (frame.shape, frame.dtype) != (first.shape, first.dtype):
@@ -32,12 +36,28 @@ def check_frames(frames: Any) -> list[np.ndarray]:
     return frames
 
 
+def check_size(box: Box, scale: int, n_frames: int) -> None:
+    """Refuse a job that is past the limits, before any work is done."""
+    pixels, name = box.width * box.height, f"{box.width}×{box.height} box"
+    for count, limit, job, remedy in [
+        (pixels * scale**2, MAX_OUTPUT_PIXELS, f"A {name} at scale {scale}", "a smaller box or scale"),
+        (
+            pixels * n_frames,
+            _MAX_BURST_PIXELS,
+            f"A {name} in {n_frames} frame(s)",
+            "a smaller box or fewer frames",
+        ),
+    ]:
+        if count > limit:
+            raise ValueError(f"{job} has {count:,} pixels, over the limit of {limit:,}. Choose {remedy}.")
+
+
 def check_missing(missing: Any, frames: list[np.ndarray]) -> np.ndarray:
     """Return a ``(k, h, w)`` view of a mask given for each frame, or once for all."""
     shape = (len(frames), *frames[0].shape[:2])
     missing = np.asarray(False if missing is None else missing)
     if missing.dtype != bool or missing.shape not in ((), shape, shape[1:]):
         raise ValueError(
-            f"missing must be boolean with shape {shape[1:]} or {shape}, got {missing.dtype} with {missing.shape}."
+            f"missing must be boolean, {shape[1:]} or {shape}; got {missing.dtype}, {missing.shape}."
         )
     return np.broadcast_to(missing, shape)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..imaging.simulate import cubic_spline
+from ..imaging.simulate import spline_enlarged
 from ._frames import check_frames
 from ._result import Enhancement
 
@@ -31,7 +31,7 @@ def paste_back(frame: Any, results: Sequence[Enhancement]) -> np.ndarray:
         raise ValueError(
             f"The enlarged frame would have {pixels:,} pixels, over the limit of {_MAX_PIXELS:,}."
         )
-    large = cubic_spline([frame], scales[0])[0]
+    large = spline_enlarged(frame, scales[0], np.float32)
     for result in results:
         box = result.box.scaled(result.scale)
 

@@ -15,7 +15,7 @@ MAX_BLUR = 4.0
 def check_pixels(pixels: Any, name: str) -> np.ndarray:
     """Return a contiguous array of real numbers, none of them infinite."""
     if np.ma.isMaskedArray(pixels):
-        pixels = pixels.astype(float).filled(np.nan)
+        pixels = np.ma.filled(pixels.astype(float), np.nan)
     try:
         pixels = np.asarray(pixels, order="C")
     except ValueError:
@@ -109,14 +109,15 @@ class Burst:
                 "Put a single image in a list, and drop any alpha channel."
             )
         k, pixels = len(frames), frames.shape[:3]
-        for name, *shapes in [
-            ("shifts", (k, 2)),
-            ("warps", (k, 2, 3)),
-            ("flow", (*pixels, 2)),
-            ("landmarks", (2, 2), (3, 2)),
-            ("box", (4,)),
-            ("weights", pixels),
-        ]:
+        shapes_of: dict[str, list[tuple[int, ...]]] = {
+            "shifts": [(k, 2)],
+            "warps": [(k, 2, 3)],
+            "flow": [(*pixels, 2)],
+            "landmarks": [(2, 2), (3, 2)],
+            "box": [(4,)],
+            "weights": [pixels],
+        }
+        for name, shapes in shapes_of.items():
             if store[name] is not None:
                 store[name] = check_numbers(store[name], name, *shapes)
         if self.missing is not None:
@@ -143,8 +144,8 @@ class Burst:
             store["white"] = white_level(values)
             if values.min() < -store["white"] / 2:
                 raise ValueError(
-                    f"The frames' intensity scale must start near 0, got values from {values.min():g} to {values.max():g}. "
-                    "Shift them, or state the span from black to white with Burst(white=...)."
+                    f"The frames' intensity scale must start near 0, got {values.min():g} to "
+                    f"{values.max():g}. Shift them, or state the span with Burst(white=...)."
                 )
         check_range(self.white, "white", 1e-30, 1e30)
 

@@ -66,7 +66,7 @@ def axis_matrix(
 
 
 def shrinking(length: int, coarse: int, blur: float = 0.0) -> np.ndarray:
-    """Return the matrix with which ``coarse`` pixels, blurred by ``blur`` of their own, see ``length`` fine ones."""
+    """Return the matrix from ``length`` fine pixels to ``coarse`` ones; ``blur`` is in coarse pixels."""
     pitch = length / coarse
     weights, pixels, _ = axis_taps((np.arange(coarse) + 0.5) * pitch - 0.5, length, pitch, pitch * blur)
     return axis_matrix(weights, pixels, length, True)

@@ -30,7 +30,7 @@ class DeterminedDetail:
 
 
 def determined_detail(burst: Burst, scale: int) -> DeterminedDetail:
-    """Say how much of a ``scale`` times larger image the frames themselves determine; a prior supplies the rest.
+    """Say how much of a ``scale`` times larger image the frames determine; a prior supplies the rest.
 
     A pattern counts as determined to the degree that, at its strength in an ordinary photograph,
     it stands above the noise. Only the burst's shifts, blur, fill factor, noise and mean weights matter,

@@ -29,7 +29,7 @@ def match_scores(
 def best_offset(
     scores: np.ndarray, template_shape: tuple[int, ...], expected: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Return the (x, y) of the template's first pixel at the best score, and that score. Ties go to ``expected``."""
+    """Return the best (x, y) of the template's first pixel, and its score. Ties go to ``expected``."""
     y, x = (np.arange(n) - (m - 1) for n, m in zip(scores.shape, template_shape, strict=True))
     distance = np.hypot(x - expected[0], (y - expected[1])[:, None]) / max(template_shape)
     row, column = np.unravel_index((scores - 0.1 * distance).argmax(), scores.shape)

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from .burst import MAX_BLUR, Burst, check_range
 from .camera import Camera
 from .color import WHITE, cast_like, white_level
+from .footprint import axis_matrix
 from .sample import Images, as_samples, check_images, stack
 from .step import MAX_SCALE
 from .warps import compose, fill_nearest, scaling, translation
@@ -74,7 +75,7 @@ def degrade(
         warps = translation(shifts)
         if max_rotation:
             angle = np.radians(np.append(0, rng.uniform(-max_rotation, max_rotation, n_frames - 1)))
-            turn = np.moveaxis([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]], -1, 0)
+            turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]).T
             middle = np.array(size[::-1]) / 2 - 0.5
             warps = np.dstack([turn, shifts + middle - turn @ middle])
         if camera is None or n_frames > 1 or camera.shape != shape:
@@ -125,9 +126,20 @@ def cubic_spline(X: Any, scale: float) -> Images:
     """
     check_range(scale, "scale", 1, MAX_SCALE)
 
-    def enlarge(burst: Burst) -> np.ndarray:
-        planes = np.atleast_3d(fill_nearest(burst.frames[0], burst.trust()[0] > 0)).transpose(2, 0, 1)
-        large = [ndimage.zoom(plane.astype(float), scale, mode="reflect", grid_mode=True) for plane in planes]
-        return np.stack(large, -1) if burst.color else large[0]
+    bursts = (sample.burst for sample in as_samples(X))
+    return stack([spline_enlarged(fill_nearest(b.frames[0], b.trust()[0] > 0), scale) for b in bursts])
 
-    return stack([enlarge(sample.burst) for sample in as_samples(X)])
+
+def spline_enlarged(image: np.ndarray, scale: float, dtype: type = float) -> np.ndarray:
+    """Enlarge one grey or RGB image as ``ndimage.zoom`` does, but one axis at a time, which is far faster."""
+    for axis in (1, 0):
+        length, new = image.shape[axis], round(image.shape[axis] * scale)
+        places = (np.arange(new) + 0.5) * length / new - 0.5
+        knots = np.floor(places).astype(int)[:, None] + np.arange(-1, 3)
+        distance = abs(knots - places[:, None])
+        weights = ((2 - distance).clip(0) ** 3 - 4 * (1 - distance).clip(0) ** 3) / 6
+        mirrored = np.minimum(knots % (2 * length), -(knots + 1) % (2 * length))
+        along = ndimage.spline_filter1d(image, axis=axis, output=dtype, mode="reflect").swapaxes(0, axis)
+        large = axis_matrix(weights.astype(dtype), mirrored, length, False) @ along.reshape(length, -1)
+        image = large.reshape(new, *along.shape[1:]).swapaxes(0, axis)
+    return image

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .burst import Burst
 from .camera import from_dct, to_dct
+from .closed_form import tiled_solution
 from .color import from_planes
 from .observation import Observation
 from .warps import Shape
@@ -80,11 +81,15 @@ def solve(
     if centre is None:
         centre = np.full(shape, np.average(observation.planes[plane], weights=precision))
     centre = centre.astype(dtype)
-    force = camera.backproject(precision * observation.residual(centre, plane))
+    residual, pull = observation.residual(centre, plane), None if pull is None else to_dct(pull).astype(dtype)
+    force = to_dct(camera.backproject(precision * residual)) + (0 if pull is None else pull)
+    first = (
+        tiled_solution(observation, stiffness, residual, pull) if start is None else to_dct(start - centre)
+    )
     step, unconverged = cg(
         flat(normal),
-        to_dct(force if pull is None else force + pull).astype(dtype).ravel(),
-        x0=None if start is None else to_dct(start - centre).astype(dtype).ravel(),
+        force.astype(dtype).ravel(),
+        x0=None if first is None else first.astype(dtype).ravel(),
         rtol=0,
         atol=tol * softest * np.sqrt(unseen.size) / (10 if has_holes else 1) + 1e-20,
         maxiter=max_iter,
@@ -123,6 +128,15 @@ def finished_image(brightness: np.ndarray, observation: Observation, burst: Burs
     """Add the frames' colour, if they have any, and return to their units."""
     colours = [rough_reconstruction(observation, plane) for plane in range(1, len(observation.planes))]
     return from_planes(np.stack([brightness, *colours])).astype(float) * burst.level
+
+
+def finished_std(std: np.ndarray, burst: Burst) -> np.ndarray:
+    """Give the brightness's standard deviation the shape and the units of the finished image."""
+    return (
+        np.stack([std] * 3, -1).astype(float) * burst.level
+        if burst.color
+        else std.astype(float) * burst.level
+    )
 
 
 def smooth_std(image: np.ndarray, observation: Observation) -> np.ndarray:

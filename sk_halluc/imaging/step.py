@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import RegressorTags, Tags
 
 MAX_SCALE = 16
@@ -29,6 +29,13 @@ class Step(BaseEstimator):
         require(
             self, shape is None or (len(shape) == 2 and all(type(n) is int and 0 < n < 2**20 for n in shape))
         )
+
+
+class TransformerStep(TransformerMixin, Step):
+    """A step that passes on records, which ``set_output`` must not turn into a table."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__(auto_wrap_output_keys=None)
 
 
 def require(part: object, consistent: Any) -> None:

@@ -74,7 +74,7 @@ class Appearance(Learned):
         rank = min(len(images) // _IMAGES_EACH, _MOST_FACTORS)
         if rank < 4:
             return None
-        mean = np.mean(images, 0, np.float32)
+        mean = np.stack(images).mean(0).astype(np.float32)
         spectra = np.stack(
             [fft.dctn(i - mean, norm="ortho")[: _MOST_COSINES[0], : _MOST_COSINES[1]] for i in images]
         )

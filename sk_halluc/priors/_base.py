@@ -5,21 +5,20 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from ..imaging.observation import Observation
 from ..imaging.sample import Images, Prediction, Sample, as_samples, check_training, grey_bytes, stack
 from ..imaging.solver import finished_image
-from ..imaging.step import Step
+from ..imaging.step import TransformerStep
 from ..metrics import PSNRScoreMixin
 from ._groups import chunks
 
 _BATCH = 24  # Samples that share each pass over the training keys.
 
 
-class Prior(PSNRScoreMixin, TransformerMixin, Step, ABC, auto_wrap_output_keys=None):
+class Prior(PSNRScoreMixin, TransformerStep, ABC):
     """Predicts a sharp image: for the next step with ``transform``, or as the result with ``predict``."""
 
     search: str

@@ -57,7 +57,7 @@ class Posterior:
             white = np.subtract(responses[part], self.mean_response[part], out=self.whitened[part])
             white *= self.root[part, None]
             other = np.ascontiguousarray(white.swapaxes(1, 2))
-            np.matmul(*((other, white) if self.by_rows else (white, other)), out=self.inverse_root[part])
+            self.inverse_root[part] = other @ white if self.by_rows else white @ other
         np.einsum("pii->pi", self.inverse_root)[:] += 1
         for part in chunks(count, _FACTORISED_AT_ONCE // side**2):
             self.inverse_root[part] = inverse_cholesky(self.inverse_root[part])
@@ -99,7 +99,7 @@ class Posterior:
     def deviations(
         self, n: int, rng: np.random.Generator, which: np.ndarray | slice = _ALL
     ) -> tuple[np.ndarray, ...]:
-        """Draw ``n`` departures of ``z`` and of the brightness from their means: ``(q, n, rank)``, ``(q, n)``."""
+        """Draw departures from the mean, of ``z``, ``(q, n, rank)``, and of the brightness, ``(q, n)``."""
         total, (_, rank, n_rows) = self.total[which, None], self.whitened.shape
         draws = rng.standard_normal((len(total), rank + n_rows + 1, n), np.float32)
         z, noise = draws[:, :rank], draws[:, rank:-1]

@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,12 +13,12 @@ from ..imaging import warps
 from ..imaging.observation import Grid, Observation
 from ..imaging.sample import Features, FeatureSpace, Sample, as_samples, check_training, grid_of
 from ..imaging.solver import rough_reconstruction
-from ..imaging.step import Step
+from ..imaging.step import TransformerStep
 
 _CLEAN = 2.0  # Below this noise a frame describes itself better than a fusion does.
 
 
-class PyramidFeatures(TransformerMixin, Step, auto_wrap_output_keys=None):
+class PyramidFeatures(TransformerStep):
     """Gaussian, Laplacian and derivative pyramids, read as parent structures (Eqs. 1–7).
 
     The pyramids start at the resolution of the training ``X``. ``transform`` returns one record for

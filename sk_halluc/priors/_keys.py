@@ -108,7 +108,7 @@ class PatchSearch:
     def find(
         self, images: list[np.ndarray], origins: list[np.ndarray], k: int
     ) -> tuple[list[Found], list[float]]:
-        """Return the ``k`` training patches nearest to each patch of each image, and each image's strangeness.
+        """Return the ``k`` training patches nearest to each patch of each image, and its strangeness.
 
         That is the share of its keys' energy that their nearest neighbours leave unexplained.
         """

@@ -102,8 +102,8 @@ class Mixture(Learned):
 
     @cached_property
     def mirrored(self) -> "Mixture":
-        """The same model of the mirror image: for a symmetric class, a second opinion at no cost in storage."""
-        signs = np.resize(np.int8([1, -1]), self.n_cosines)
+        """The model of the mirror image: for a symmetric class, a second opinion that needs no storage."""
+        signs = np.resize(np.array([1, -1], np.int8), self.n_cosines)
         return replace(
             self, codes=self.codes * np.tile(signs, self.n_cosines), surprise=self.surprise[:, ::-1]
         )
@@ -137,7 +137,8 @@ class Mixture(Learned):
     def _view_costs(self, cosines: np.ndarray, blur: float, noise: float) -> np.ndarray:
         """Return minus the log-likelihood of each view under each component."""
         if (blur, noise) not in self._cache:
-            self._cache[blur, noise] = quadratic_forms(*self._coarse_view(blur)[1:], noise)
+            _, means, covariances = self._coarse_view(blur)
+            self._cache[blur, noise] = quadratic_forms(means, covariances, noise)
         forms, log_determinants = self._cache[blur, noise]
         return _cost(quadratic_terms(cosines) @ forms, log_determinants, cosines.shape[1])
 
@@ -152,7 +153,7 @@ class Mixture(Learned):
         return float(np.mean(np.log(np.exp(np.maximum(least - costs, -30)).sum(1, keepdims=True)) - least))
 
     def _candidates(self, evidence: PatchEvidence, noise: float) -> tuple[np.ndarray, ...]:
-        """Shortlist components by a coarse view of the current estimate: patch, slot, component, log weight."""
+        """Shortlist by a coarse view of the current estimate; return patch, slot, component, log weight."""
         octave = round(np.log2(np.hypot(1, noise / _SCREEN_NOISE)))
         scores = self._view_costs(evidence.current @ self._coarse_view(0)[0], 0, _SCREEN_NOISE * 2**octave)
         if evidence.coverage.min() < 1:

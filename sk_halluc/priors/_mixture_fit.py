@@ -67,7 +67,7 @@ def fit_mixture(
     aligned: bool,
     rng: np.random.Generator,
 ) -> Mixture:
-    """Fit up to ``n_components``; fewer if the images are too few to keep each from recalling single patches."""
+    """Fit up to ``n_components``; fewer for few images, so that none recalls single patches."""
     distinct = sum(np.subtract(image.shape, size - 1).prod() for image in images) * min(1, (8 / size) ** 2)
     count = int(np.clip(distinct // _LEAST_PATCHES_EACH, 1, n_components))
     patches, origins = _draw_patches(images, size, count * _PATCHES_EACH, rng)

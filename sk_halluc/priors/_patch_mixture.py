@@ -19,7 +19,7 @@ from ._examples import common_shape, with_mirrors
 from ._mixture import Mixture
 from ._mixture_fit import fit_mixture
 from ._patches import Blend, cut_patches, patch_origins
-from ._uncertainty import calibrated, mixed
+from ._uncertainty import Estimate, calibrated, mixed
 
 _SHARES = {8: 1 / 4, 16: 1, 32: 1, 64: 1 / 8}  # of n_components, for each size of patch
 _FRAME_PIXELS_ACROSS = 4.0
@@ -123,8 +123,9 @@ class PatchMixtureRegressor(Prior):
             down, across = self.shape_[0] / height, self.shape_[1] / width
             if abs(height * down / across - height) > 1.2 or max(down, across) > MAX_SCALE:
                 raise ValueError(
-                    f"Frames of size {(height, width)} cannot cover this model's {self.shape_} images: they need "
-                    f"the same proportions, at a magnification of at most {MAX_SCALE}. Give landmarks or crop them."
+                    f"Frames of size {(height, width)} cannot cover this model's {self.shape_} images: "
+                    f"they need the same proportions, at a magnification of at most {MAX_SCALE}. "
+                    "Give landmarks or crop them."
                 )
             grid = Grid(self.shape_, np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]]))
         if min(grid.shape) < min(_SHARES):
@@ -158,7 +159,7 @@ class PatchMixtureRegressor(Prior):
         sharp = camera.magnification * np.hypot(1, 2 * camera.blur) < _SHARP and observation.noise < 1
         if sharp or camera.magnification < _LEAST_MAGNIFICATION:
             # The frames leave nothing to add outside their holes.
-            estimate = start, np.full_like(start, observation.noise**2), np.zeros_like(start)
+            estimate: Estimate = start, np.full_like(start, observation.noise**2), np.zeros_like(start)
         else:
             estimate = refined(start, [main, main.mirrored] if wide and self._symmetric else [main])
         if wide and len(camera.warps) > 1:

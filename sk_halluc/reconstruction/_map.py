@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..imaging.observation import Observation
 from ..imaging.sample import Images, Sample, as_samples, check_training, grid_of, stack
-from ..imaging.solver import finished_image, smooth_std
+from ..imaging.solver import finished_image, finished_std, smooth_std
 from ..imaging.step import Step
 from ..metrics import PSNRScoreMixin
 from ._penalties import GradientPenalty
@@ -114,5 +114,4 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
             if prediction is None or prediction.std is None
             else prediction.std
         )
-        std = std.astype(float) * burst.level
-        return image, np.stack([std] * 3, -1) if burst.color else std
+        return image, finished_std(std, burst)

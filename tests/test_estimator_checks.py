@@ -53,8 +53,8 @@ class Adapter(BaseEstimator):
 
     def fit(self, X, y=None):
         low = self._images(X, True)
-        high = low if sparse.issparse(low) else low.repeat(2, 1).repeat(2, 2)
-        self.step_ = clone(self.step).fit(low, np.nan_to_num(high) if high.dtype.kind == "f" else high)
+        high = None if sparse.issparse(low) else np.nan_to_num(low.repeat(2, 1).repeat(2, 2))
+        self.step_ = clone(self.step).fit(low, high)
         return self
 
     def transform(self, X):

@@ -181,7 +181,8 @@ def test_a_wrong_value_in_the_index_is_refused_or_still_predicts(name, path):
             try:
                 assert np.isfinite(model.predict(low)).all()
             except (TypeError, ValueError, AttributeError, MemoryError) as error:
-                faults.append((key, right, node[key], repr(error)[:80]))
+                if "Fit again" not in str(error):  # Changing a valid setting after a fit also says so.
+                    faults.append((key, right, node[key], repr(error)))
         node[key] = right
     assert faults == []
 

@@ -1,5 +1,6 @@
 """The commands' arguments and help. Each imports its work only when it runs."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +109,12 @@ def enhance(
         if choices[first] and choices[second]:
             raise click.UsageError(f"Give either --{first} or --{second}, not both.")
 
+    # Imports are most of a small job, and the collector would search their objects in vain, now and at exit.
+    gc.disable()
     from ._enhance import run
+
+    gc.freeze()
+    gc.enable()
 
     return run(list(inputs), output, options, each=each, report=report, as_json=as_json, overwrite=overwrite)
 

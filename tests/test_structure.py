@@ -11,6 +11,7 @@ import sk_halluc
 PACKAGE = Path(sk_halluc.__file__).parent
 ESTIMATORS = ["alignment", "priors", "reconstruction"]
 LAYERS = [
+    ["_parallel"],
     ["imaging"],
     ["metrics"],
     ESTIMATORS,

@@ -11,9 +11,8 @@ import sk_halluc
 PACKAGE = Path(sk_halluc.__file__).parent
 ESTIMATORS = ["alignment", "priors", "reconstruction"]
 LAYERS = [
-    ["_parallel"],
     ["imaging"],
-    ["metrics"],
+    ["metrics", "_parallel"],
     ESTIMATORS,
     ["io"],
     ["datasets"],

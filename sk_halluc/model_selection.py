@@ -1,21 +1,18 @@
 """Search over the solver's parameters without repeating the prior, and predict on many workers."""
 
-import pickle
-import threading
 from dataclasses import replace
 from typing import Any
 
-import joblib
 import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted
 
-from .imaging.sample import Sample, as_samples, check_images, stack
+from ._parallel import on_dask, predict_batches
+from .imaging.sample import Sample, as_samples, check_images
 
-__all__ = ["cross_val_priors", "predict_batches"]
+__all__ = ["cross_val_priors", "on_dask", "predict_batches"]
 
 
 def _held_out_priors(
@@ -71,54 +68,3 @@ def cross_val_priors(
     )
     found = as_samples([sample for part in parts for sample in part])
     return [replace(found[i], features=None) for i in np.argsort(order)]
-
-
-_loading = threading.Lock()
-_loaded: dict[str, Any] = {}
-
-
-def _predict(token: str, packed: np.ndarray, batch: list[Sample], options: dict[str, bool]) -> Any:
-    """Predict on a worker, which unpacks the model, and rebuilds its search keys, only once."""
-    with _loading:
-        if token not in _loaded:
-            _loaded.clear()
-            _loaded[token] = pickle.loads(packed.data)
-        model = _loaded[token]
-    return model.predict(batch, **options)
-
-
-def predict_batches(
-    model: Any, X: Any, *, n_jobs: int | None = None, batch_size: int = 24, return_std: bool = False
-) -> Any:
-    """Return ``model.predict(X)``, computed in batches on joblib's workers: processes, or a Dask cluster.
-
-    The model travels as one array, which joblib shares between local processes and sends once to each
-    Dask worker. Intermediate results exist for one batch at a time, so memory stays small.
-
-    Parameters
-    ----------
-    model : fitted pipeline
-    X : array-like, or list of images or Burst
-    n_jobs : int, optional
-        Workers, as in scikit-learn. The result does not depend on it.
-    batch_size : int, default=24
-        Samples in each task.
-    return_std : bool, default=False
-        Also return each pixel's standard deviation.
-    """
-    check_is_fitted(model)
-    if batch_size < 1:
-        raise ValueError(f"batch_size must be at least 1, got {batch_size}.")
-    samples, options = as_samples(X), {"return_std": True} if return_std else {}
-    batches = [samples[i : i + batch_size] for i in range(0, len(samples), batch_size)]
-    if joblib.effective_n_jobs(n_jobs) == 1:
-        results = [model.predict(batch, **options) for batch in batches]
-    else:
-        packed = np.frombuffer(pickle.dumps(model, pickle.HIGHEST_PROTOCOL), np.uint8)
-        token = joblib.hash(packed)
-        results = Parallel(n_jobs)(delayed(_predict)(token, packed, batch, options) for batch in batches)
-
-    def joined(parts: Any) -> Any:
-        return stack([image for part in parts for image in part])
-
-    return tuple(map(joined, zip(*results, strict=True))) if return_std else joined(results)

@@ -145,7 +145,10 @@ def _decode(node: Any, archive: zipfile.ZipFile, unread: set[str]) -> Any:
         raise ValueError(f"it names the unknown class {node['class']!r}")
     cls = _CLASSES[node["class"]]
     if cls is Pipeline:
-        return Pipeline(_decode(node["params"]["steps"], archive, unread))
+        steps = _decode(node["params"]["steps"], archive, unread)
+        if not all(type(step) in (*_FITTED, Pipeline) or step in (None, "passthrough") for _, step in steps):
+            raise ValueError("a step of its pipeline is not an estimator")
+        return Pipeline(steps)
     value = cls(**each(node["params"]))
     if cls in _FITTED:
         value._validate_params()

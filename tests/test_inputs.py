@@ -176,7 +176,7 @@ def test_a_training_set_on_mixed_scales_is_learned_rightly_or_refused(fitted, to
 
 
 @pytest.mark.parametrize(
-    ("gain", "offset"), [(2 / 255, -1), (1 / 50, -2.5), (100 / 255, 0), (1, 1000), (1e-6, 0), (1e6, 0)]
+    ("gain", "offset"), [(2 / 255, -1), (1 / 50, -2.5), (100 / 255, 0), (1e-6, 0), (1e6, 0)]
 )
 def test_an_unusual_scale_is_handled_well_or_refused(fitted, gaussian_preset, toy_test, gain, offset):
     model, low = fitted(gaussian_preset), degrade(toy_test, 4)

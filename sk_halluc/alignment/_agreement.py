@@ -85,11 +85,15 @@ def agreement(burst: Burst, frames: np.ndarray, focus: np.ndarray, rigid: bool) 
         _ALIASING * (_RIGID_LENIENCE if rigid else 1) * smoothed((expected - smoothed(expected, 0.8)) ** 2, 1)
         + floor / 2
     )
-    excess = np.maximum(smoothed(smoothed((frames - expected) * comparable, 0.8) ** 2, 1) - allowed, 0)
+    error = smoothed(smoothed((frames - expected) * comparable, 0.8) ** 2, 1)
+    excess = np.maximum(error - allowed, 0)
     excess[0] = 0
     # A frame that disagrees over most of the subject shows something else, and agrees only by chance.
     subject = warps.sample(focus, points, 0) * comparable
     same_scene = (subject * (excess > 4 * allowed + 9)).sum((1, 2)) <= subject.sum((1, 2)) / 2
+    unrelated = (subject * (error > smoothed(frames[0], 0.8).var() / 4 + floor)).sum((1, 2))
+    same_scene &= unrelated <= subject.sum((1, 2)) / 2
+    same_scene[0] = True
     usable = trust * same_scene[:, None, None] * floor
     noise = floor + _AGAINST_REFERENCE * excess * (1 + excess / (allowed + 1))
     weights = (usable / noise).clip(0, 1)

@@ -23,6 +23,7 @@ _BOX_SIDE, _BOX_DROP = (
 )  # A box's side, and how far its middle lies below the eyes, in eye distances.
 _SIDE = 20
 _WIDE_ROUNDS = 2
+_JUDGED_RADIUS = 0.9  # eye distances from the nose; hats and hair lie beyond it
 _LOCAL_MEAN = ndimage.gaussian_filter1d(np.eye(_SIDE, dtype=np.float32), 2.0, mode="reflect")
 
 
@@ -106,22 +107,40 @@ def _fit_cascade(frames: np.ndarray, truth: np.ndarray, rng: np.random.Generator
     return np.stack(regressions)
 
 
+def _clutter(images: np.ndarray, n_shapes: int, largest: float, rng: np.random.Generator) -> np.ndarray:
+    """Paint random grey ellipses, up to ``largest`` pixels in radius, over each image."""
+    n, height, width = images.shape
+    places, images = (np.arange(width) + 1j * np.arange(height)[:, None]).astype(np.complex64), images.copy()
+    for x, y, angle, long, short, grey in rng.random((n_shapes, 6, n, 1, 1), np.float32):
+        local = (places - x * width - 1j * y * height) * np.exp(1j * np.pi * angle)
+        radius = 0.5 + largest * long * short
+        inside = (
+            radius * (1 - np.hypot(local.real / (0.5 + largest * long), local.imag / radius)) + 0.5
+        ).clip(0, 1)
+        images += inside * (255 * grey - images)
+    return images
+
+
 def _fit_judge(
     frames: np.ndarray, truth: np.ndarray, regressions: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Learn to tell faces from the most face-like spots that the cascade finds where there is none."""
-    n, which = len(frames), np.arange(len(frames))
-    faces = _descend(frames, which, truth, regressions, _N_ROUNDS - 1)[1]
+    """Learn to tell faces, partly hidden or not, from the most face-like spots where there is none."""
+    n, which, apart = len(frames), np.arange(len(frames)), abs(truth[:, 1]).mean()
     astray = truth * np.column_stack([np.ones(n), np.exp(1j * rng.uniform(1.6, 2 * np.pi - 1.6, n))])
     astray[:, 0] += truth[:, 1] * (rng.uniform(-0.5, 0.5, n) + 1j * rng.uniform(-1, 1, n))
-    clouds = np.stack(
-        [ndimage.gaussian_filter(rng.normal(0, 100, frames.shape[1:]), s) for s in rng.uniform(0.4, 2, n)]
-    )
+    clutter = _clutter(rng.normal(128, 3, frames.shape).astype(np.float32), 40, apart, rng)
+    faces = [
+        _descend(images, which, truth, regressions, _N_ROUNDS - 1)[1]
+        for images in (frames, _clutter(frames, 8, apart, rng))
+    ]
     others = [
         _descend(images, which, poses, regressions, 0)[1]
-        for images, poses in ((frames, astray), (clouds.astype("f4"), truth))
+        for images, poses in ((frames, astray), (clutter, truth))
     ]
-    return _ridge(np.vstack([faces, *others]), np.arange(3 * n) < n)
+    inner = abs(_grid(_WIDE_ROUNDS) - 0.45j).ravel() < _JUDGED_RADIUS
+    return _ridge(
+        np.vstack(faces + others) * np.concatenate([inner, inner, [True]]), np.arange(4 * n) < 2 * n
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from sklearn.utils import Bunch
 
 from ..alignment import align_faces
 from ..imaging.color import luminance
+from ..imaging.warps import fill_nearest
 from ..io.landmarks import LandmarkTable, read_landmarks
 
 
@@ -69,7 +70,9 @@ def load_faces(folder: Path, table: LandmarkTable, description: str, *, color: b
 
     faces = []
     for path, points, line in zip(paths, table.landmarks, table.lines, strict=True):
-        photo = read_image(path).pixels
+        picture = read_image(path)
+        # What lies under transparent pixels was meant to stay hidden.
+        photo = picture.pixels if picture.alpha is None else fill_nearest(picture.pixels, picture.alpha > 0)
         height, width = photo.shape[:2]
         if (points < -0.5).any() or (points > (width - 0.5, height - 0.5)).any():
             raise ValueError(

@@ -11,12 +11,15 @@ from ._models import eye_finder, find_eyes
 
 _WINDOW = 24  # the cascade's own size
 _SMALLEST_FACE = 9
-_SEARCHED_PIXELS = (300_000, 3_000_000)  # A finer search follows only if a quick one finds nothing.
-_LEAST_LIKENESS = (0.6, 0.7)
+_QUICK = {"scale_factor": 1.2, "step_ratio": 1.5, "min_neighbor_number": 2}
+_THOROUGH = {"scale_factor": 1.15, "step_ratio": 1, "min_neighbor_number": 3}
+# A search runs only if those before found no face, or one so small that others may be smaller.
+_SEARCHES = ((300_000, _QUICK), (1_500_000, _QUICK), (300_000, _THOROUGH))
+_LEAST_LIKENESS = (0.68, 0.78)
 _MARGIN = 12
 
 
-def _detections(frame: np.ndarray, zoom: float) -> list[Box]:
+def _detections(frame: np.ndarray, zoom: float, effort: dict) -> list[Box]:
     from skimage import data, feature
 
     factor = max(1, int(1 / zoom))
@@ -29,7 +32,7 @@ def _detections(frame: np.ndarray, zoom: float) -> list[Box]:
         "edge",
     )
     found = feature.Cascade(data.lbp_frontal_face_cascade_filename()).detect_multi_scale(
-        grey / 255, 1.15, 1, (_WINDOW, _WINDOW), (min(grey.shape),) * 2, min_neighbor_number=3
+        grey / 255, min_size=(_WINDOW, _WINDOW), max_size=(min(grey.shape),) * 2, **effort
     )
     boxes = np.array(
         [[face["c"] - _MARGIN, face["r"] - _MARGIN, face["width"], face["height"]] for face in found]
@@ -46,7 +49,7 @@ def detect_faces(frame: Any) -> list[Box]:
     """Return an (x, y, width, height) box for each frontal face in a frame, from left to right.
 
     In a small frame it finds faces down to about 10 pixels wide. A large one is searched at no more than
-    3 megapixels, so there a face narrower than about 1/80 of the frame needs a box from the user.
+    1.5 megapixels, so there a face narrower than about 1/55 of the frame needs a box from the user.
 
     Parameters
     ----------
@@ -59,22 +62,25 @@ def detect_faces(frame: Any) -> list[Box]:
     1
     """
     frame, finder = check_frames([frame])[0], eye_finder(None)
-    zooms = {
-        min(_WINDOW / _SMALLEST_FACE, (pixels / (len(frame) * frame.shape[1])) ** 0.5)
-        for pixels in _SEARCHED_PIXELS
-    }
     faces: list[Box] = []
-    for zoom in sorted(zooms):
+    tried = []
+    for pixels, effort in _SEARCHES:
+        zoom = min(_WINDOW / _SMALLEST_FACE, (pixels / (len(frame) * frame.shape[1])) ** 0.5)
+        if (zoom, effort) in tried or (faces and effort is _THOROUGH):
+            continue
+        tried.append((zoom, effort))
         scored = [
-            (find_eyes(finder, frame, box), box) for box in _detections(frame, zoom) if min(box.shape) >= 4
+            (find_eyes(finder, frame, box), box)
+            for box in _detections(frame, zoom, effort)
+            if min(box.shape) >= 4
         ]
         # Clutter sometimes passes for a doubtful face, so beside a clear one more is asked.
-        least = np.clip(max((likeness for (_, likeness), _ in scored), default=0) - 0.1, *_LEAST_LIKENESS)
+        least = np.clip(max((likeness for (_, likeness), _ in scored), default=0) - 0.15, *_LEAST_LIKENESS)
         for (eyes, likeness), _ in sorted(scored, key=lambda item: -item[0][1]):
             box = box_of_face(eyes).within(frame.shape)
             if likeness >= least and min(box.shape) >= 4 and not any(_same_face(box, face) for face in faces):
                 faces.append(box)
-        if faces:
+        if faces and min(face.width for face in faces) * zoom > 2 * _WINDOW:
             break
     return sorted(faces)
 

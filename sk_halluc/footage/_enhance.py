@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from ..alignment import FrameRegistration, canonical_points, face_warp
 from ..imaging import warps
 from ..imaging.burst import check_numbers
+from ..imaging.color import luminance
 from ..imaging.step import MAX_SCALE
 from ..pipeline import can_sample, sample_images
 from ._boxes import Box
@@ -22,6 +23,7 @@ from ._target import Target
 from ._tracking import tracked_burst
 
 _MARGIN = 3  # frame pixels around the box that are solved too, so that its border is as good as the rest
+_SURROUNDINGS = 32
 _WANTED_EYE_DISTANCE = 32
 
 
@@ -88,12 +90,10 @@ def enhance(
         check_size(box, scale, len(frames))
         solved = box.grown(_MARGIN).within(shape)
         region = solved.joined(needed).within(shape)
-        burst = with_camera(
-            tracked_burst(frames, missing, box, region),
-            None if eyes is None else eyes - region.corner,
-            noise,
-            blur,
-        )
+        burst, wide = tracked_burst(frames, missing, box, region), box.grown(_SURROUNDINGS).within(shape)
+        surroundings = luminance(frames[0][wide.pixels]) if burst.color else frames[0][wide.pixels]
+        surroundings = np.where(missing[0][wide.pixels], np.nan, surroundings / np.float32(burst.level))
+        burst = with_camera(burst, surroundings, None if eyes is None else eyes - region.corner, noise, blur)
         (burst,) = FrameRegistration("affine" if eyes is None else "local").transform([burst])
         return Target(burst, region, solved, box, scale)
 

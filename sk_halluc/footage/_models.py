@@ -12,7 +12,7 @@ from ..imaging.warps import Shape, block_mean, fill_nearest
 from ..pipeline import load_face_model
 from ._boxes import Box, cut, grey_view
 
-FACE_LIKENESS = 0.55
+FACE_LIKENESS = 0.65
 """The least likeness that counts as a frontal face."""
 
 _SEARCH_SIDE = 48  # A box is shrunk to about this many pixels before its eyes are sought.

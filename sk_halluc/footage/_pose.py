@@ -9,7 +9,14 @@ from ..imaging import warps
 from ..imaging.burst import Burst
 from ..imaging.observation import Grid, Observation
 from ..imaging.pyramids import derivative_gain
-from ..imaging.solver import finished_image, finished_std, smooth_reconstruction, smooth_std, solve
+from ..imaging.solver import (
+    finished_image,
+    finished_std,
+    rough_reconstruction,
+    smooth_reconstruction,
+    smooth_std,
+    solve,
+)
 from ..imaging.warps import Shape
 from ._target import Target
 
@@ -48,10 +55,10 @@ class Pose:
         # A frame as fine as the canonical face has nothing to gain from it, except in a hole.
         gain = np.maximum(np.clip((canonical.camera.magnification - 1.1) / 0.5, 0, 1), canonical.holes)
         self._feather = np.outer(down.clip(0, 1), across.clip(0, 1)) * gain
-        self._smooth, self._canonical_smooth = (
-            smooth_reconstruction(target.observation),
-            smooth_reconstruction(canonical),
-        )
+        if self._feather.any():
+            self._smooth, self._canonical_smooth = map(rough_reconstruction, (target.observation, canonical))
+        else:
+            self._smooth = smooth_reconstruction(target.observation)
 
     def _carried(self, image: np.ndarray | float) -> np.ndarray:
         if not self._feather.any():

@@ -12,7 +12,7 @@ from ._result import Enhancement
 
 
 class Target:
-    """``burst`` shows ``region`` of the first frame. Within it ``solved`` is recovered, and ``box`` returned."""
+    """``burst`` shows ``region`` of the frame. Within it ``solved`` is recovered, and ``box`` returned."""
 
     def __init__(self, burst: Burst, region: Box, solved: Box, box: Box, scale: int) -> None:
         self.burst, self.region, self.solved, self.box, self.scale = burst, region, solved, box, scale

@@ -14,7 +14,7 @@ from ._frames import check_frames
 from ._models import eye_finder, find_eyes
 
 _TEMPLATE_SIDE = 32
-_FRONTAL = 0.85  # likeness beyond which sharpness alone decides
+_FRONTAL = 0.95  # likeness beyond which sharpness alone decides
 _FOUND = 0.6  # least correlation at which a match moves the search on
 
 

@@ -4,17 +4,19 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, special
+from scipy import fft, ndimage, special
 
 from .observation import ROUNDING_NOISE
+from .warps import fill_nearest
 
 _SIDE = 4
 _LEAST_BLOCKS, _MOST_BLOCKS = 12, 400
 _COSINES = np.kron(*[fft.dct(np.eye(_SIDE), norm="ortho")] * 2)[:, 1:].astype(np.float32)
 _NOISES = np.append(0, 0.5 * 2 ** np.arange(0, 6.6, 1 / 4))
 _CONTRASTS = 4.0 ** np.arange(0, 9)
-_LOG_ODDS, _CHANCE = 2.0, 0.01
-_SIGNAL_TO_NOISE = (5, 14)
+_LOG_ODDS, _CHANCE = 2.0, 0.002
+_ALONE, _BELOW_SHAPES = (1.4, 1.9), (1.0, 2.0)
+_SLIGHT = 2.0
 
 
 @cache
@@ -33,12 +35,20 @@ def _blocks(frames: np.ndarray, known: np.ndarray, side: int, step: int) -> np.n
     return cut(frames) if known.all() else cut(frames)[cut(known).all(1)]
 
 
-def _upper_bound(frames: np.ndarray, known: np.ndarray, side: int, step: int) -> float:
-    """Return the most noise that could have left the quietest blocks as quiet as they are."""
-    blocks = _blocks(frames, known, side, step)
-    energy, ranks = np.sort(blocks.var(1) * side**2), 2 ** np.arange(int(np.log2(len(blocks))))
+def _upper_bound(blocks: np.ndarray) -> float:
+    if len(blocks) < 2:
+        return np.inf
+    size = blocks.shape[1]
+    # Rounding can make a block flatter than its noise, by about an eighth for each pixel.
+    energy, ranks = np.sort(blocks.var(1) * size + size / 8), 2 ** np.arange(int(np.log2(len(blocks))))
     shares = special.betaincinv(ranks, len(blocks) + 1 - ranks, _CHANCE)
-    return float(np.sqrt((energy[ranks - 1] / special.chdtri(side**2 - 1, 1 - shares)).min(initial=np.inf)))
+    return float(np.sqrt((energy[ranks - 1] / special.chdtri(size - 1, 1 - shares)).min(initial=np.inf)))
+
+
+def most_noise(frames: np.ndarray, known: np.ndarray) -> float:
+    """Return the most noise that could have left the quietest blocks as quiet as they are."""
+    step = max(1, int(np.sqrt(frames.size / _MOST_BLOCKS / 10)))
+    return min(_upper_bound(_blocks(frames, known, side, step)) for side in (2, 3, 4))
 
 
 def estimate_noise(frames: np.ndarray, known: np.ndarray) -> float:
@@ -52,7 +62,7 @@ def estimate_noise(frames: np.ndarray, known: np.ndarray) -> float:
         return 0.0
     step = max(2, int(np.sqrt(frames.size / _MOST_BLOCKS / 2)))
     energy = (_blocks(frames, known, _SIDE, step) @ _COSINES) ** 2
-    if len(energy) < _LEAST_BLOCKS or frames[0].size < 100:
+    if len(energy) < _LEAST_BLOCKS or frames[0].size < (300 if len(frames) == 1 else 180):
         return 0.0
     energy = energy[np.argsort(energy.sum(1))]
     # The fewer pixels a whole subject is squeezed into, the flatter its spectrum.
@@ -64,8 +74,10 @@ def estimate_noise(frames: np.ndarray, known: np.ndarray) -> float:
     if noise == 0:
         return 0.0
     if len(frames) == 1:
-        # With nothing standing well above it, the grain may as well be the scene: grass, say.
-        noise *= np.interp(energy[len(energy) * 9 // 10].mean() / noise**2, _SIGNAL_TO_NOISE, (0, 1))
-    # Rounding can make a block flatter than its noise.
-    bound = min(_upper_bound(frames, known, side, step) for side in (2, 3))
-    return float(min(noise, bound + 0.5 * (bound > 0)))
+        # Noise is all there is in most blocks, or lies below broader shapes. Grass, say, does neither.
+        alone = np.interp(energy[len(energy) // 2].mean() / noise**2, _ALONE, (1, 0))
+        shapes = ndimage.uniform_filter(fill_nearest(frames[0], known[0]), 9).var()
+        noise *= max(alone, np.interp(shapes / noise**2, _BELOW_SHAPES, (0, 1)))
+    noise = min(noise, most_noise(frames, known))
+    # One frame gains nothing from allowing for slight noise, and should be reproduced.
+    return float(noise) if len(frames) > 1 or noise >= _SLIGHT else 0.0

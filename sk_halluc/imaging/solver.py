@@ -150,7 +150,7 @@ def smooth_std(image: np.ndarray, observation: Observation) -> np.ndarray:
     n_frames = max(1.0, observation.precision.sum() / observation.precision.max(0).sum())
     slope = sum(ndimage.correlate1d(image, [-0.5, 0, 0.5], axis) ** 2 for axis in (0, 1))
     edges = ndimage.uniform_filter(slope, 2 * round(pitch / 2) + 1).clip(0)
-    variance = (0.1 * edges * max(pitch**2 - 1, 0) + 0.5 * (pitch - 1) ** 2) / n_frames
+    variance = (0.13 * edges * max(pitch**2 - 1, 0) + 0.5 * (pitch - 1) ** 2) / n_frames
     variance += observation.noise**2 / n_frames * 0.5
     if observation.unseen.any():
         variance += 150 * np.minimum(ndimage.distance_transform_edt(observation.unseen), 20)

@@ -88,7 +88,9 @@ def resample(image: np.ndarray, warp: np.ndarray, shape: Shape) -> np.ndarray:
 
 def fill_nearest(image: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Give each unknown pixel the value of the nearest known one."""
-    if known.all() or not known.any():
+    if not known.any():
+        return np.zeros_like(image)
+    if known.all():
         return image
     return image[tuple(ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True))]
 

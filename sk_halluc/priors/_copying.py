@@ -104,7 +104,7 @@ class CopiedNeighbor(Learned):
         places = cell * np.add.outer(np.arange(len(known)) * width, np.arange(known.shape[1]))
         trusted = ndimage.binary_erosion(known, np.ones((3, 3)), border_value=1)
         margin = (cell + _KERNEL_REACH) * (width + 1)
-        return (fill_nearest(addresses - places, trusted) + places).clip(
+        return (fill_nearest(addresses - places, trusted if trusted.any() else ~trusted) + places).clip(
             margin, self.sheet.pixels.size - margin
         )
 

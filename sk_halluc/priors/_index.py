@@ -9,7 +9,7 @@ from ._groups import members_of
 
 _BLOCK = 4_000_000  # distances held at once
 _GROUP = 64
-_CELL_SIZE, _CELLS_SEARCHED = 400, 5
+_CELL_SIZE, _CELLS_SEARCHED = 400, 8
 
 
 def with_norms(keys: np.ndarray) -> np.ndarray:

@@ -15,11 +15,11 @@ from ._patches import Blend, PatchEvidence, change_basis, patch_basis
 
 LOG_WEIGHT_STEP = 1 / 12
 _LARGEST_CODE = 35  # Finer steps gain nothing that can be measured, and compress worse.
-_TAIL = 5.0  # Components are Student's t with these degrees of freedom, so that contrast may vary.
+_TAIL = 4.0  # Components are Student's t with these degrees of freedom, so that contrast may vary.
 VIEW_SIDE = 4
 _SCREEN_NOISE = 0.4  # grey levels
-_N_CANDIDATES, _LOG_ODDS_KEPT = 5, 3.0
-_UNMODELLED, _BEYOND_PATCH = 0.8, 0.3
+_N_CANDIDATES, _LOG_ODDS_KEPT = 6, 3.7
+_UNMODELLED, _BEYOND_PATCH = 1.0, 1.0
 _N_DRAWS = 2
 _LOST_IN_BLENDING = 1.4  # Fitting a blend of independent draws to the frames removes half their variance.
 _CHUNK_ROWS = 50_000

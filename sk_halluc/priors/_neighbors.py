@@ -26,10 +26,10 @@ _CONTRAST_MATCHED = 0.65
 _FAINT = 2.0  # grey levels
 _GENERIC = 0.4  # variance of ordinary image structure, relative to the neighbours' own
 _UNMODELLED, _BEYOND_PATCH = 0.002, 0.3
-_STRANGE = (0.25, 0.5)
+_STRANGE, _STRANGE_NOISE = (0.25, 0.5), 5.0  # More noise than that makes a true face strange too.
 _N_DRAWS = 2
 _CHUNK_PIXELS = 1_500_000
-_CALIBRATION = (0.8, 2.6, 0.15)
+_CALIBRATION = (0.95, 3.0, 0.2), (0.62, 2.0, 0.12)
 
 
 @cache
@@ -158,13 +158,17 @@ class LocalGaussian(Learned):
         predictions = []
         for i, second in enumerate(refine(narrow, cell, sharper, sharper)[0]):
             estimate = mixed(first[i], second, 1 - _FIRST_SHARE)
-            if self.examples.aligned and observations[i].noise < _FAINT:
+            if self.examples.aligned and observations[i].noise < _STRANGE_NOISE:
                 # Neighbours that are far away mean an image of something else, about which they know little.
                 estimate = mixed(
                     estimate, (smooth[i], *estimate[1:]), float(np.interp(strangeness[i], _STRANGE, (0, 0.8)))
                 )
             predictions.append(
-                calibrated(guess.averaged(estimate) if (guess := guesses[i]) else estimate, _CALIBRATION)
+                calibrated(
+                    guess.averaged(estimate) if (guess := guesses[i]) else estimate,
+                    observations[i],
+                    _CALIBRATION,
+                )
             )
         return predictions
 

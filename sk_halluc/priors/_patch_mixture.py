@@ -26,7 +26,7 @@ _FRAME_PIXELS_ACROSS = 4.0
 _LEAST_MAGNIFICATION, _SHARP = 0.7, 1.05
 _NARROW_SHARE = 0.7
 _FAINT = 6.0  # An image with less contrast than this, in grey levels, gets less of the prior's detail.
-_CALIBRATION = (1.35, 1.8, 0.4)
+_CALIBRATION = (1.65, 1.2, 0.25), (2.3, 1.6, 0.3)
 
 
 class PatchMixtureRegressor(Prior):
@@ -171,7 +171,7 @@ class PatchMixtureRegressor(Prior):
                 mixture for mixture in mixtures if mixture.size >= max(main.size, min(16, mixtures[-1].size))
             ]
             estimate = mixed(estimate, refined(start, spanning, only_holes=True), hole_share(observation))
-        return calibrated(guess.averaged(estimate) if guess else estimate, _CALIBRATION)
+        return calibrated(guess.averaged(estimate) if guess else estimate, observation, _CALIBRATION)
 
     def draw(self, X: Any, random_state: Any = None) -> list[Sample]:
         """Like ``transform``, but attach one random draw from each sample's posterior, not its mean."""

@@ -12,6 +12,7 @@ from ..imaging.warps import Shape, apply, invert
 from ._groups import distinct_rows
 
 _STEPS = 32  # positions tabulated in each pixel
+_SURE = 5.0  # A patch whose variance is below this has nearly full weight.
 _LEAST_INSIDE = 0.55
 _MOST_ROWS_ACROSS = 24
 
@@ -155,10 +156,11 @@ class Blend:
         variance: np.ndarray,
         departure: np.ndarray | None = None,
     ) -> None:
-        """Add patches. A random ``departure`` from each is blended so as to keep its variance."""
+        """Add patches, the surer the heavier. A random ``departure`` from each keeps its variance."""
         size, width, n = evidence.size, self.shape[1], len(change)
         taper = np.sin(np.pi * (np.arange(size, dtype=np.float32) + 0.5) / size) ** 2
-        window = np.outer((evidence.coverage + np.float32(0.01)), np.outer(taper, taper))
+        sureness = (evidence.coverage + np.float32(0.01)) * (1 + variance.mean(1) / _SURE) ** -0.75
+        window = np.outer(sureness.astype(np.float32), np.outer(taper, taper))
         starts = evidence.origins @ (width, 1)
         first = starts.min()
         places = np.add.outer(starts - first, np.add.outer(np.arange(size) * width, np.arange(size))).ravel()

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from ..imaging.observation import Observation
 from ..imaging.sample import Prediction
 
 Estimate = tuple[np.ndarray, ...]
@@ -15,11 +16,14 @@ def mixed(first: Estimate, second: Estimate, share: np.ndarray | float) -> Estim
     return image, within, between + share * (1 - share) * (first[0] - second[0]) ** 2
 
 
-def calibrated(estimate: Estimate, weights: tuple[float, float, float]) -> Prediction:
+def calibrated(
+    estimate: Estimate, observation: Observation, calibration: tuple[tuple[float, ...], ...]
+) -> Prediction:
     """Weigh the two variances and a constant, so that about 95% of errors lie within two deviations.
 
-    Each prior's weights are fitted to held-out faces at ×2 to ×8, from one and four frames.
+    Each prior has weights for one frame and for several, fitted to held-out faces at ×2 to ×8.
     """
     image, within, between = estimate
+    weights = calibration[int(observation.precision[1:].any())]
     variance = ndimage.uniform_filter(weights[0] * within + weights[1] * between, 3).clip(0) + weights[2]
     return Prediction(image.astype(np.float32), np.sqrt(variance, dtype=np.float32))

@@ -78,13 +78,13 @@ def test_faces_are_mirrored_about_their_own_axis():
     assert rms(fit(faces, 4, 1).predict(block_average(mirrored, 4)), mirrored) < 0.5
 
 
-@pytest.mark.parametrize("n_neighbors", [1, 4])
-def test_shifts_widen_the_training_set(n_neighbors):
+@pytest.mark.parametrize(("n_neighbors", "step"), [(1, 2), (4, 4)])
+def test_shifts_widen_the_training_set(n_neighbors, step):
     high = np.array([texture((40, 40), seed, sigma=1) for seed in range(5)])
-    moved = np.pad(high[:1], [(0, 0), (2, 0), (0, 2)], "symmetric")[:, :40, 2:]
+    moved = np.pad(high[:1], [(0, 0), (step, 0), (0, step)], "symmetric")[:, :40, step:]
     still, shifted = (
         rms(fit(high, 4, n_neighbors, max_shift=shift, mirror=False).predict(block_average(moved, 4)), moved)
-        for shift in (0, 2)
+        for shift in (0, step)
     )
     assert shifted < 0.95 * still
 

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from sk_halluc import enhance
+from sk_halluc.footage import choose_reference
+
+
+@pytest.fixture(scope="module")
+def face(scene):
+    return scene()
+
+
+@pytest.fixture(scope="module")
+def alone(face):
+    return face.error(enhance([face.frame()], box=face.box, scale=4))
+
+
+def fused(face, others):
+    return enhance([face.frame(), *others], box=face.box, scale=4)
+
+
+def painted(face, offset, size, value):
+    """Return a change that paints an ellipse at ``offset`` from between the eyes."""
+    x, y = face.sharp_eyes.mean(0) + offset
+    rows, columns = np.indices(face.sharp.shape)
+    inside = ndimage.gaussian_filter((np.hypot((columns - x) / size[0], (rows - y) / size[1]) < 1) * 1.0, 1)
+    return lambda image: image + inside * (value - image)
+
+
+def test_more_frames_help_and_are_reported(face, alone):
+    result = fused(face, face.moved(4))
+    assert face.error(result) < 0.85 * alone
+    assert result.frames_used == [0, 1, 2, 3, 4]
+    assert result.residuals.max() < 3
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize(
+    ("offset", "size", "value"),
+    [((0, 0), (24, 3), 150), ((0, 36), (11, 5), 30), ((-12, 20), (16, 34), 190)],
+    ids=["blink", "open mouth", "hand"],
+)
+def test_a_change_in_every_other_frame_does_no_harm(face, alone, count, offset, size, value):
+    assert face.error(fused(face, face.moved(count, painted(face, offset, size, value)))) < 1.02 * alone
+
+
+def test_a_change_of_exposure_is_undone(face, alone):
+    assert face.error(fused(face, face.moved(3, lambda image: 0.7 * image + 20))) < 0.9 * alone
+
+
+@pytest.mark.parametrize("kind", ["repeat", "cut", "black"])
+def test_useless_frames_do_not_count(face, alone, scene, kind):
+    other = {
+        "repeat": face.frame(),
+        "cut": np.resize(scene(person=0).frame().T, face.frame().shape),
+        "black": np.zeros_like(face.frame()),
+    }[kind]
+    result = fused(face, [other, other])
+    assert face.error(result) < 1.02 * alone
+    assert result.frames_used == [0]
+
+
+def test_the_face_is_followed_far_across_the_frame(face, alone):
+    others = [np.roll(frame, 7 * (i + 1), 1) for i, frame in enumerate(face.moved(3))]
+    assert face.error(fused(face, others)) < 0.9 * alone
+
+
+def test_the_sharpest_frame_is_chosen(face):
+    soft = face.moved(3, lambda image: ndimage.gaussian_filter(image, 3))
+    index, (box,) = choose_reference([*soft[:2], face.frame(), soft[2]])
+    assert index == 2
+    assert np.all((face.eyes > box[:2]) & (face.eyes < np.add(box[:2], box[2:])))

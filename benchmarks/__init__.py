@@ -1,0 +1,1 @@
+"""Scripts that measure the package. Run them from the root of the checkout."""

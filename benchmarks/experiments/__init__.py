@@ -1,0 +1,1 @@
+"""The experiments behind every quality figure in the manual."""

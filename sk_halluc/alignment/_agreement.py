@@ -10,10 +10,10 @@ from ..imaging.observation import ROUNDING_NOISE, Grid, Observation
 from ..imaging.solver import smoothness, solve
 from ._motion import Interpolant, smoothed
 
-_ALIASING = 0.045  # of the finest detail's energy, the share that aliasing leaves in a smoothed difference
+_ALIASING = 0.035  # of the finest detail's energy, the share that aliasing leaves in a smoothed difference
 _AGAINST_REFERENCE, _AGAINST_FUSION = 2.0, 0.6
 _FUSION_STIFFNESS, _FUSION_ROUNDS = 0.3, 2
-_RIGID_LENIENCE = 4.0
+_RIGID_LENIENCE = 5.0
 _LARGE_FRAME = 10_000
 
 
@@ -28,14 +28,15 @@ def match_exposure(burst: Burst, focus: np.ndarray) -> Burst:
     frames = np.where(known[..., None], burst.frames.reshape(*known.shape, -1), 0).astype(
         np.float32
     ) / np.float32(burst.level)
-    changed = False
+    changed, step = False, int(np.ceil(np.sqrt(known[0].size / _LARGE_FRAME)))
+    some = np.s_[..., ::step, ::step]
     for channel in np.moveaxis(frames, -1, 0):
         reference, visible = Interpolant(channel[0], 1.0), smoothed(known.astype(np.float32), 1.0) > 0.99
-        for frame, mask, at in zip(channel[1:], visible[1:], points[1:], strict=True):
+        for frame, mask, at in zip(channel[1:], visible[1:][some], points[1:, ::step, ::step], strict=True):
             base = mask * reference.covers(at) * warps.sample(focus * visible[0], at, 0)
             if base.sum() < 4:
                 continue
-            pair, weights = np.stack([smoothed(frame, 1.0), reference(at)]).reshape(2, -1), base.ravel()
+            pair, weights = np.stack([smoothed(frame, 1.0)[some], reference(at)]).reshape(2, -1), base.ravel()
             for _ in range(4):
                 means = np.average(pair, 1, weights)
                 spreads = np.sqrt(np.average((pair - means[:, None]) ** 2, 1, weights) + 4)
@@ -85,13 +86,18 @@ def agreement(burst: Burst, frames: np.ndarray, focus: np.ndarray, rigid: bool) 
         _ALIASING * (_RIGID_LENIENCE if rigid else 1) * smoothed((expected - smoothed(expected, 0.8)) ** 2, 1)
         + floor / 2
     )
+    contrast = smoothed(frames[0], 0.8).var()
+    allowed = np.minimum(allowed, contrast / 4 + floor)
     error = smoothed(smoothed((frames - expected) * comparable, 0.8) ** 2, 1)
     excess = np.maximum(error - allowed, 0)
     excess[0] = 0
+    # What cannot be compared is trusted as much as the rest of its frame.
+    typical = (excess * comparable).sum((1, 2)) / comparable.sum((1, 2)).clip(1)
+    excess = np.where(comparable, excess, np.maximum(excess, 0.1 * typical[:, None, None]))
     # A frame that disagrees over most of the subject shows something else, and agrees only by chance.
     subject = warps.sample(focus, points, 0) * comparable
     same_scene = (subject * (excess > 4 * allowed + 9)).sum((1, 2)) <= subject.sum((1, 2)) / 2
-    unrelated = (subject * (error > smoothed(frames[0], 0.8).var() / 4 + floor)).sum((1, 2))
+    unrelated = (subject * (error > contrast / 2 + floor)).sum((1, 2))
     same_scene &= unrelated <= subject.sum((1, 2)) / 2
     same_scene[0] = True
     usable = trust * same_scene[:, None, None] * floor

@@ -16,6 +16,7 @@ _FLOW_WINDOW, _FLOW_STIFFNESS = 2.0, 1.0
 _JOINT_NOISE = 0.7
 _MATCH_SIDE = 128
 _MOST_PIXELS = 40_000
+_WIDE = 4
 _MOST_STEPS = 15
 
 
@@ -37,7 +38,12 @@ class Interpolant:
 
 
 def smoothed(image: np.ndarray, blur: float) -> np.ndarray:
-    """Blur the last two axes."""
+    """Blur the last two axes by this standard deviation."""
+    if blur > _WIDE:
+        # Two boxes cost the same at any width.
+        for _ in range(2):
+            image = ndimage.uniform_filter(image, 2 * round(1.22 * blur) + 1, mode="nearest", axes=(-2, -1))
+        return image
     return ndimage.gaussian_filter(image, blur, mode="nearest", axes=(-2, -1)) if blur else image
 
 

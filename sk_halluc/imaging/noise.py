@@ -16,7 +16,7 @@ _NOISES = np.append(0, 0.5 * 2 ** np.arange(0, 6.6, 1 / 4))
 _CONTRASTS = 4.0 ** np.arange(0, 9)
 _LOG_ODDS, _CHANCE = 2.0, 0.002
 _ALONE, _BELOW_SHAPES = (1.4, 1.9), (1.0, 2.0)
-_SLIGHT = 2.0
+_SLIGHT = 3.0
 
 
 @cache

@@ -19,6 +19,7 @@ Operator = Callable[[np.ndarray], np.ndarray]
 
 _SMOOTH_POWER, _SMOOTH_SIGMA = 1.6, 15.0
 _ROUGH_NOISE = 1.0
+_HOLE_EDGE = 7  # pixels; a step that ended abruptly at the rim would itself be stiff
 
 
 def warn_unconverged(effort: str, tol: float) -> None:
@@ -70,14 +71,18 @@ def solve(
         step = spectrum / diagonal
         if has_holes:
             # In a hole only the prior resists, so it takes a much longer step of its own.
-            inner = to_dct(from_dct(spectrum) * unseen) / (stiffness + dtype(softest / 100))
-            step += to_dct(from_dct(inner) * unseen)
+            inner = to_dct(from_dct(spectrum) * depth) / (stiffness + dtype(softest / 1000))
+            step += to_dct(from_dct(inner) * depth)
         return step
 
     def flat(operator: Operator) -> LinearOperator:
         return LinearOperator((unseen.size,) * 2, lambda v: operator(v.reshape(shape)).ravel(), dtype=dtype)
 
     has_holes = bool(unseen.any())
+    if has_holes:
+        depth = (
+            np.sin(np.pi / 2 * np.minimum(ndimage.distance_transform_edt(unseen) / _HOLE_EDGE, 1)) ** 2
+        ).astype(dtype)
     if centre is None:
         centre = np.full(shape, np.average(observation.planes[plane], weights=precision))
     centre = centre.astype(dtype)

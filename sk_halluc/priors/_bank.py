@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ._cells import CellIndex
 from ._groups import distinct_rows
 from ._index import NeighborIndex, with_norms
 
@@ -59,9 +60,13 @@ class GlobalBank:
         keys, self.addresses = distinct(
             *map(np.concatenate, zip(*(distinct(*part) for part in parts), strict=True))
         )
-        if algorithm == "auto":
-            algorithm = "cells" if len(keys) > _FEW_KEYS else "brute"
-        self.index = NeighborIndex(with_norms(keys.T.copy()), algorithm)
+        self.index: CellIndex | NeighborIndex
+        if algorithm == "auto" and len(keys) > _FEW_KEYS:
+            self.index = CellIndex(keys)
+        else:
+            self.index = NeighborIndex(
+                with_norms(keys.T.copy()), "brute" if algorithm == "auto" else algorithm
+            )
 
     def search(self, queries: list[np.ndarray], positions: np.ndarray, k: int) -> list[Found]:
         """Return addresses and squared distances for each ``(n, d)`` set of queries."""
@@ -72,6 +77,5 @@ class GlobalBank:
                 continue
             first, copies = distinct_rows(part.round(3))
             numbers, distances = self.index.query(part[first], k)
-            # Clusters too small to fill the list leave entries that are infinitely far away.
             found.append((self.addresses[numbers][copies], distances[copies]))
         return found

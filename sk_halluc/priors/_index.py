@@ -5,11 +5,10 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from ._groups import members_of
+from ._groups import chunks, members_of
 
 _BLOCK = 4_000_000  # distances held at once
 _GROUP = 64
-_CELL_SIZE, _CELLS_SEARCHED = 400, 8
 
 
 def with_norms(keys: np.ndarray) -> np.ndarray:
@@ -21,7 +20,7 @@ def _probe(queries: np.ndarray) -> np.ndarray:
     return np.hstack([-2 * queries, np.ones((len(queries), 1), np.float32)])
 
 
-def _smallest(values: np.ndarray, k: int) -> np.ndarray:
+def smallest(values: np.ndarray, k: int) -> np.ndarray:
     """Return the columns of each row's ``k`` least values, in no order."""
     if k == 1:
         return values.argmin(1)[:, None]
@@ -30,7 +29,7 @@ def _smallest(values: np.ndarray, k: int) -> np.ndarray:
         width = n // _GROUP
         chosen = _smallest_of_layers(values[:, : width * _GROUP].reshape(n_rows, _GROUP, width), k)
         chosen = np.hstack([chosen, np.broadcast_to(np.arange(width * _GROUP, n), (n_rows, n % _GROUP))])
-        return np.take_along_axis(chosen, _smallest(np.take_along_axis(values, chosen, 1), k), 1)
+        return np.take_along_axis(chosen, smallest(np.take_along_axis(values, chosen, 1), k), 1)
     return np.argpartition(values, k - 1, 1)[:, :k]
 
 
@@ -38,17 +37,16 @@ def _smallest_of_layers(values: np.ndarray, k: int) -> np.ndarray:
     """The same for ``(rows, layers, n)``. The ``k`` least lie in the ``k`` stacks with the least minima."""
     n_rows, n_layers, n = values.shape
     if n_layers == 1 or n <= k:
-        return _smallest(values.reshape(n_rows, -1), k)
-    stacks = _smallest(values.min(1), k)
-    inner = _smallest(values[np.arange(n_rows)[:, None], :, stacks].reshape(n_rows, -1), k)
+        return smallest(values.reshape(n_rows, -1), k)
+    stacks = smallest(values.min(1), k)
+    inner = smallest(values[np.arange(n_rows)[:, None], :, stacks].reshape(n_rows, -1), k)
     return inner % n_layers * n + np.take_along_axis(stacks, inner // n_layers, 1)
 
 
 class NeighborIndex:
     """Searches ``(..., d + 1, n)`` keys from :func:`with_norms`, numbered along all their other axes.
 
-    ``algorithm`` is ``"brute"``, ``"kd_tree"``, ``"ball_tree"``, which are exact, or ``"cells"``,
-    which clusters the keys and looks only in the few clusters nearest to each query.
+    ``algorithm`` is ``"brute"``, ``"kd_tree"`` or ``"ball_tree"``. All three are exact.
     """
 
     def __init__(self, keys: np.ndarray, algorithm: str) -> None:
@@ -61,13 +59,10 @@ class NeighborIndex:
         if self.algorithm in ("kd_tree", "ball_tree"):
             distances, numbers = self._tree.query(queries, k)
             return numbers.reshape(-1, k), (distances.reshape(-1, k) ** 2).astype(np.float32)
-        search, step = (
-            (self._in_cells, _BLOCK // (8 * k))
-            if self.algorithm == "cells"
-            else (self._brute, _BLOCK // self.size)
-        )
-        step = max(step, 16)
-        parts = [search(_probe(queries[i : i + step]), k) for i in range(0, len(queries), step)]
+        parts = [
+            self._brute(_probe(queries[part]), k)
+            for part in chunks(len(queries), max(_BLOCK // self.size, 24))
+        ]
         numbers, scores = map(np.concatenate, zip(*parts, strict=True))
         return numbers, np.maximum(scores + np.einsum("qd,qd->q", queries, queries)[:, None], 0)
 
@@ -88,31 +83,11 @@ class NeighborIndex:
         numbers = _smallest_of_layers(scores, k)
         return numbers, scores[np.arange(len(probes))[:, None], numbers // n, numbers % n]
 
-    @cached_property
-    def _cells(self) -> tuple["NeighborIndex", list[tuple[np.ndarray, "NeighborIndex"]]]:
-        """Return an index of the clusters' centres, and each cluster's numbers and index."""
-        points, rng = self._points(), np.random.default_rng(0)
-        count = min(max(1, self.size // _CELL_SIZE), 2048)
-        some = points[rng.permutation(self.size)[: 40 * count]]
-        centres = some[:count]
-        for part in (some, some, some, points):
-            labels = NeighborIndex(with_norms(centres.T), "brute").query(part, 1)[0][:, 0]
-            clusters = [members for members in members_of(labels, count) if len(members)]
-            centres = np.stack([part[members].mean(0) for members in clusters])
-        cells = [
-            (members, NeighborIndex(with_norms(points[members].T.copy()), "brute")) for members in clusters
-        ]
-        return NeighborIndex(with_norms(centres.T), "brute"), cells
 
-    def _in_cells(self, probes: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        centres, cells = self._cells
-        nearest = centres.query(probes[:, :-1] / -2, _CELLS_SEARCHED)[0]
-        numbers, scores = np.zeros((nearest.size, k), np.intp), np.full((nearest.size, k), 1e30, np.float32)
-        for (members, cell), visits in zip(cells, members_of(nearest.ravel(), len(cells)), strict=True):
-            if len(visits):
-                found = min(k, cell.size)
-                inner, scores[visits, :found] = cell._brute(probes[visits // nearest.shape[1]], found)
-                numbers[visits, :found] = members[inner]
-        numbers, scores = numbers.reshape(len(probes), -1), scores.reshape(len(probes), -1)
-        best = _smallest(scores, k)
-        return np.take_along_axis(numbers, best, 1), np.take_along_axis(scores, best, 1)
+def k_means(points: np.ndarray, count: int, n_steps: int) -> np.ndarray:
+    """Return up to ``count`` centres, starting from the first points."""
+    centres = points[:count]
+    for _ in range(n_steps):
+        labels = NeighborIndex(with_norms(centres.T), "brute").query(points, 1)[0][:, 0]
+        centres = np.stack([points[members].mean(0) for members in members_of(labels, count) if len(members)])
+    return centres

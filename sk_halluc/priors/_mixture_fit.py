@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ._groups import chunks, members_of
-from ._index import NeighborIndex, with_norms
+from ._index import NeighborIndex, k_means, with_norms
 from ._mixture import LOG_WEIGHT_STEP, Mixture, cell_of, quadratic_forms, quadratic_terms, quantised
 from ._patches import change_basis, cut_patches, patch_basis
 
@@ -50,14 +50,6 @@ def _surprise(labels: np.ndarray, cell: np.ndarray, shape: tuple[int, ...]) -> n
     return -np.log(counts / counts.sum(-1, keepdims=True))
 
 
-def _seed_labels(points: np.ndarray, count: int) -> np.ndarray:
-    centres = points[:count]
-    for _ in range(5):
-        labels = NeighborIndex(with_norms(centres.T), "brute").query(points, 1)[0][:, 0]
-        centres = np.stack([points[members].mean(0) for members in members_of(labels, count) if len(members)])
-    return labels
-
-
 def fit_mixture(
     images: list[np.ndarray],
     size: int,
@@ -78,7 +70,8 @@ def fit_mixture(
 
     chosen = rng.permutation(len(low))[: count * _PATCHES_EACH_STEP]
     position = origins[chosen].astype(np.float32) * (_GREY_LEVELS_PER_PATCH / size * aligned)
-    labels = _seed_labels(np.hstack([low[chosen], position]), count)
+    seeds = np.hstack([low[chosen], position])
+    labels = NeighborIndex(with_norms(k_means(seeds, count, 4).T), "brute").query(seeds, 1)[0][:, 0]
     for step in range(n_iter):
         groups = members_of(labels, count)
         means, covariances = map(

@@ -35,7 +35,7 @@ _CALIBRATION = (0.95, 3.0, 0.2), (0.62, 2.0, 0.12)
 @cache
 def _generic_factors(size: int) -> np.ndarray:
     """Return cosines with a photograph's falling spectrum and unit variance, as rows."""
-    basis = patch_basis(size, min(size, 8))
+    basis = patch_basis(size, min(size, 7))
     squares = np.arange(basis.shape[1]) ** 2
     power = (np.add.outer(squares, squares).ravel()[1:] + 9.0) ** -1.5
     return (np.kron(basis, basis).T[1:] * size * np.sqrt(power / power.sum())[:, None]).astype(np.float32)

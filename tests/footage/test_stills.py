@@ -142,7 +142,7 @@ def test_detection_finds_each_face_once(scene):
     assert abs(second.x - x - frame.shape[1]) <= 2
     with pytest.raises(ValueError, match="2 faces were found"):
         enhance([np.hstack([frame, frame])])
-    with pytest.raises(ValueError, match="No face.*box="):
+    with pytest.raises(ValueError, match=r"No face.*box="):
         enhance([np.full((30, 30), 9, np.uint8)])
 
 

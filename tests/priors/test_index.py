@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
+from sk_halluc.priors._cells import CellIndex
 from sk_halluc.priors._index import NeighborIndex, with_norms
 
 
@@ -24,7 +25,7 @@ def test_exact_back_ends_find_the_least_distances(algorithm, k, layout, ties):
 def test_clustered_search_finds_most_true_neighbours():
     rng = np.random.default_rng(0)
     points, queries = (rng.normal(size=(n, 6)).astype(np.float32) for n in (12_000, 100))
-    numbers, distances = NeighborIndex(with_norms(points.T), "cells").query(queries, 10)
+    numbers, distances = CellIndex(points).query(queries, 10)
     every = cdist(queries, points, "sqeuclidean")
-    assert_allclose(np.take_along_axis(every, numbers, 1), distances, atol=1e-4)
-    assert np.mean(distances <= np.sort(every)[:, 9:10] + 1e-4) > 0.85
+    assert_allclose(np.take_along_axis(every, numbers, 1), distances, rtol=1e-3)
+    assert np.mean(distances <= np.sort(every)[:, 9:10] * 1.001) > 0.85

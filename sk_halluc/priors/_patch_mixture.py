@@ -18,6 +18,7 @@ from ._base import Prior, observe
 from ._examples import common_shape, with_mirrors
 from ._mixture import Mixture
 from ._mixture_fit import fit_mixture
+from ._mixture_posterior import condition
 from ._patches import Blend, cut_patches, patch_origins
 from ._uncertainty import Estimate, calibrated, mixed
 
@@ -26,7 +27,7 @@ _FRAME_PIXELS_ACROSS = 4.0
 _LEAST_MAGNIFICATION, _SHARP = 0.7, 1.05
 _NARROW_SHARE = 0.7
 _FAINT = 6.0  # An image with less contrast than this, in grey levels, gets less of the prior's detail.
-_CALIBRATION = (1.65, 1.2, 0.25), (2.3, 1.6, 0.3)
+_CALIBRATION = (1.65, 1.2, 0.25), (2.6, 0.9, 0.25)
 
 
 class PatchMixtureRegressor(Prior):
@@ -140,7 +141,7 @@ class PatchMixtureRegressor(Prior):
         mixtures = [mixture for mixture in self.mixtures_ if mixture.size <= min(camera.shape)]
         wanted = _FRAME_PIXELS_ACROSS * camera.magnification * np.hypot(1, camera.blur)
         main = min(mixtures, key=lambda mixture: abs(np.log(mixture.size / wanted)))
-        wide = main.size >= 32  # Such patches are few, which leaves time for more opinions.
+        wide = main.size >= 32  # Such patches are few, which leaves time for more.
         strength = np.float32(min(1.0, float(start.std()) / _FAINT))
         guess = self.appearance_.guess(observation, start, rng) if self.appearance_ else None
         start = guess.filled(start) if guess else start
@@ -152,7 +153,7 @@ class PatchMixtureRegressor(Prior):
             for mixture in some:
                 origins = patch_origins(camera.shape, mixture.size, mixture.size // 4)
                 wanted = cut_patches(holes, origins, mixture.size).any((1, 2)) if only_holes else slice(None)
-                mixture.condition(observation, image, origins[wanted], blend, rng)
+                condition(mixture, observation, image, origins[wanted], blend, rng)
             change, variance, between = blend.result()
             return image + strength * change, variance, between
 
@@ -161,7 +162,8 @@ class PatchMixtureRegressor(Prior):
             # The frames leave nothing to add outside their holes.
             estimate: Estimate = start, np.full_like(start, observation.noise**2), np.zeros_like(start)
         else:
-            estimate = refined(start, [main, main.mirrored] if wide and self._symmetric else [main])
+            doubled = self._symmetric and (wide or len(camera.warps) == 1)
+            estimate = refined(start, [main.with_mirrors if doubled else main])
         if wide and len(camera.warps) > 1:
             # Several frames resolve more than a wide patch's factors can hold.
             narrow = refined(estimate[0], [mixtures[mixtures.index(main) - 1]])

@@ -8,7 +8,7 @@ from scipy import fft, sparse
 from .footprint import axis_matrix, axis_taps, warped_matrix
 from .warps import Shape, apply, magnification, pixel_centres
 
-_DENSE_LENGTH = 300  # Up to here BLAS on dense factors beats sparse ones.
+DENSE_LENGTH = 300  # Up to here BLAS on dense factors beats sparse ones.
 
 
 def to_dct(image: np.ndarray) -> np.ndarray:
@@ -103,7 +103,7 @@ class Camera:
             self._operator = _Matrix(sparse.vstack([part[0] for part in parts], "csr"), frame_shape, shape)
             self.inside = np.stack([part[1] for part in parts]).reshape(-1, *frame_shape)
             return
-        dense = max(shape) <= _DENSE_LENGTH
+        dense = max(shape) <= DENSE_LENGTH
         (down, down_inside), (across, across_inside) = (self._factors(axis, dense) for axis in (0, 1))
         self._operator = (
             _Kronecker(np.stack(down), np.stack(across)) if dense else _SparseKronecker(down, across)

@@ -5,12 +5,12 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-from .camera import to_dct
+from .camera import DENSE_LENGTH, to_dct
 from .observation import Observation
 
 
 @lru_cache(maxsize=16)
-def _folding(coarse: int, scale: int) -> sparse.csr_array:
+def _folding(coarse: int, scale: int, dtype: np.dtype) -> np.ndarray | sparse.csr_array:
     """Return block averaging between two DCTs: each fine cosine lands, damped, on one coarse cosine."""
     fine = np.arange(coarse * scale)
     turns = np.rint(fine / (2 * coarse)).astype(int)
@@ -19,7 +19,8 @@ def _folding(coarse: int, scale: int) -> sparse.csr_array:
     )
     target = abs(fine - 2 * coarse * turns)
     kept = target < coarse
-    return sparse.csr_array((gain[kept], (target[kept], fine[kept])), (coarse, len(fine)))
+    matrix = sparse.csr_array((gain[kept], (target[kept], fine[kept])), (coarse, len(fine)), dtype)
+    return matrix.toarray() if len(fine) <= DENSE_LENGTH else matrix
 
 
 def tiled_solution(
@@ -42,9 +43,9 @@ def tiled_solution(
     precision = observation.precision[tiles]
     if precision.size * scale**2 != stiffness.size or not 0 < precision.min() >= precision.max() * 0.999:
         return None
-    down, across = (_folding(n, scale).astype(stiffness.dtype) for n in (height, width))
+    down, across = (_folding(n, scale, stiffness.dtype) for n in (height, width))
     freedom = 1 / np.maximum(stiffness, 1e-12)
     free_step = 0 if pull is None else np.where(stiffness > 1e-12, freedom * pull, 0)
     wanted = to_dct(residual[tiles]) - (0 if pull is None else down @ free_step @ across.T)
-    pressure = wanted / (down.power(2) @ freedom @ across.power(2).T + 1 / precision.max())
+    pressure = wanted / (down**2 @ freedom @ (across**2).T + 1 / precision.max())
     return free_step + freedom * (down.T @ (pressure @ across))

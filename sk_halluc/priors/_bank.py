@@ -6,7 +6,7 @@ import numpy as np
 
 from ._cells import CellIndex
 from ._groups import distinct_rows
-from ._index import NeighborIndex, with_norms
+from ._index import NeighborIndex, nearest_in_each, with_norms
 
 Found = tuple[np.ndarray, np.ndarray]
 """The addresses of each query's neighbours, and their squared distances."""
@@ -31,7 +31,17 @@ class PositionBank:
 
     def search(self, queries: list[np.ndarray], positions: np.ndarray, k: int) -> list[Found]:
         """Return addresses and squared distances for each ``(n, d)`` set of queries; all share positions."""
-        batch, reach, n = np.stack(queries, 1), self.reach, len(self.starts)
+        batch = np.stack(queries, 1)
+        everywhere = np.array_equal(positions, np.argwhere(np.ones(self.places.shape)))
+        if everywhere and (self.algorithm, self.reach, k) == ("brute", 0, 1):
+            numbers, distances = nearest_in_each(self.keys.reshape(-1, *self.keys.shape[2:]), batch)
+            addresses = self.places.reshape(-1, 1, 1) + self.starts[numbers]
+        else:
+            addresses, distances = self._search_each(batch, positions, k)
+        return list(zip(addresses.swapaxes(0, 1), distances.swapaxes(0, 1), strict=True))
+
+    def _search_each(self, batch: np.ndarray, positions: np.ndarray, k: int) -> Found:
+        reach, n = self.reach, len(self.starts)
         fewest = n * np.minimum(reach + 1, self.places.shape).prod()
         k = min(k, fewest)
         addresses, distances = (
@@ -46,7 +56,7 @@ class PositionBank:
                 self._indexes[row, column] = index
             numbers, distances[p] = index.query(batch[p], k)
             addresses[p] = self.places[near].ravel()[numbers // n] + self.starts[numbers % n]
-        return list(zip(addresses.swapaxes(0, 1), distances.swapaxes(0, 1), strict=True))
+        return addresses, distances
 
 
 class GlobalBank:

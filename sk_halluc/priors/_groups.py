@@ -5,8 +5,8 @@ import numpy as np
 
 def chunks(count: int, size: int) -> list[slice]:
     """Split ``range(count)`` into near-equal parts of at most ``size``, or of one."""
-    edges = np.linspace(0, count, -(-count // max(size, 1)) + 1).round().astype(int).tolist()
-    return list(map(slice, edges, edges[1:]))
+    n_parts = -(-count // max(size, 1))
+    return [slice(count * i // n_parts, count * (i + 1) // n_parts) for i in range(n_parts)]
 
 
 def members_of(labels: np.ndarray, count: int) -> list[np.ndarray]:

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from ._groups import chunks, members_of
 
-_BLOCK = 4_000_000  # distances held at once
+_BLOCK, _CACHED = 4_000_000, 150_000  # distances held at once
 _GROUP = 64
 
 
@@ -17,7 +17,11 @@ def with_norms(keys: np.ndarray) -> np.ndarray:
 
 
 def _probe(queries: np.ndarray) -> np.ndarray:
-    return np.hstack([-2 * queries, np.ones((len(queries), 1), np.float32)])
+    return np.concatenate([-2 * queries, np.ones((*queries.shape[:-1], 1), np.float32)], -1)
+
+
+def _distances(scores: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    return np.maximum(scores + np.einsum("...d,...d->...", queries, queries)[..., None], 0)
 
 
 def smallest(values: np.ndarray, k: int) -> np.ndarray:
@@ -64,7 +68,7 @@ class NeighborIndex:
             for part in chunks(len(queries), max(_BLOCK // self.size, 24))
         ]
         numbers, scores = map(np.concatenate, zip(*parts, strict=True))
-        return numbers, np.maximum(scores + np.einsum("qd,qd->q", queries, queries)[:, None], 0)
+        return numbers, _distances(scores, queries)
 
     def _points(self) -> np.ndarray:
         return self.keys[..., :-1, :].swapaxes(-1, -2).reshape(self.size, -1)
@@ -82,6 +86,17 @@ class NeighborIndex:
         scores = (probes @ self.keys).reshape(-1, len(probes), n).swapaxes(0, 1)
         numbers = _smallest_of_layers(scores, k)
         return numbers, scores[np.arange(len(probes))[:, None], numbers // n, numbers % n]
+
+
+def nearest_in_each(keys: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Find the one nearest of ``(p, d + 1, n)`` keys for ``(p, q, d)`` queries, in all ``p`` sets at once."""
+    probes, shape = _probe(queries), (*queries.shape[:2], 1)
+    numbers, least = np.empty(shape, np.intp), np.empty(shape, np.float32)
+    for part in chunks(len(keys), _CACHED // (queries.shape[1] * keys.shape[2])):
+        scores = probes[part] @ keys[part]
+        numbers[part] = scores.argmin(2, keepdims=True)
+        least[part] = np.take_along_axis(scores, numbers[part], 2)
+    return numbers, _distances(least, queries)
 
 
 def k_means(points: np.ndarray, count: int, n_steps: int) -> np.ndarray:

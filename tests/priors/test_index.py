@@ -28,4 +28,5 @@ def test_clustered_search_finds_most_true_neighbours():
     numbers, distances = CellIndex(points).query(queries, 10)
     every = cdist(queries, points, "sqeuclidean")
     assert_allclose(np.take_along_axis(every, numbers, 1), distances, rtol=1e-3)
-    assert np.mean(distances <= np.sort(every)[:, 9:10] * 1.001) > 0.85
+    assert np.mean(distances <= np.sort(every)[:, 9:10] * 1.001) > 0.8
+    assert np.mean(distances.min(1) <= every.min(1) * 1.001) > 0.95

@@ -94,7 +94,10 @@ def agreement(burst: Burst, frames: np.ndarray, focus: np.ndarray, rigid: bool) 
     # What cannot be compared is trusted as much as the rest of its frame.
     typical = (excess * comparable).sum((1, 2)) / comparable.sum((1, 2)).clip(1)
     excess = np.where(comparable, excess, np.maximum(excess, 0.1 * typical[:, None, None]))
-    # A frame that disagrees over most of the subject shows something else, and agrees only by chance.
+    # Where most of a frame disagrees, the rest agrees only by chance.
+    for own, where in zip(excess, comparable, strict=True):
+        np.maximum(own, np.median(own[where]) if where.any() else 0, out=own)
+    # A frame that disagrees over most of the subject shows something else.
     subject = warps.sample(focus, points, 0) * comparable
     same_scene = (subject * (excess > 4 * allowed + 9)).sum((1, 2)) <= subject.sum((1, 2)) / 2
     unrelated = (subject * (error > contrast / 2 + floor)).sum((1, 2))

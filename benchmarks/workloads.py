@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 from scipy import ndimage
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import NearestNeighbors
 
 from sk_halluc import Burst, cubic_spline, degrade, enhance, load_face_model, make_hallucinator
 from sk_halluc.datasets import fetch_congress_faces, load_sample_portraits, make_text_pages
@@ -40,7 +42,7 @@ def fitted(prior: str, train: np.ndarray) -> Any:
 
 def peer() -> Job:
     train, test = portraits()
-    low, high = np.asarray(degrade(test[:20], 4)), test[:20]
+    low, high = np.asarray(degrade(test, 4)), test
 
     def work() -> None:
         error = rms_error(high, tlcr_rl(low, train, 4).clip(0, 255)) / rms_error(high, cubic_spline(low, 4))
@@ -84,17 +86,34 @@ def sigma_search(n_points: int) -> Job:
     ), 1
 
 
+def text_pages(shape: tuple[int, int], font_size: int) -> list[np.ndarray]:
+    """Return a page to train on, and another of ``shape``."""
+    sizes = (1168, 512), shape
+    return [make_text_pages(shape=size, font_size=font_size, random_state=i) for i, size in enumerate(sizes)]
+
+
 def text(shape: tuple[int, int], font_size: int, scale: int, algorithm: str = "auto") -> Job:
-    train = make_text_pages(1, shape=(1168, 512), font_size=font_size, random_state=0)
+    train, page = text_pages(shape, font_size)
     model = (
         make_hallucinator(search="global")
         .set_params(prior__algorithm=algorithm)
         .fit(degrade(train, scale), train)
     )
     model.predict(degrade(train[:, :16, :64], scale))
-    return partial(
-        model.predict, degrade(make_text_pages(1, shape=shape, font_size=font_size, random_state=1), scale)
-    ), 1
+    return partial(model.predict, degrade(page, scale)), 1
+
+
+def exhaustive_text(shape: tuple[int, int], font_size: int, scale: int) -> Job:
+    """The search alone, done plainly: each 5×5 window against all training windows at every phase."""
+
+    def windows(page: np.ndarray) -> np.ndarray:
+        rows, columns = np.array(page.shape) // scale * scale
+        return sliding_window_view(degrade([page[:rows, :columns]], scale)[0], (5, 5)).reshape(-1, 25)
+
+    (train,), (page,) = text_pages(shape, font_size)
+    keys = np.vstack([windows(train[y:, x:]) for y in range(scale) for x in range(scale)]).astype("f4")
+    search = NearestNeighbors(n_neighbors=4, algorithm="brute").fit(keys)
+    return partial(search.kneighbors, windows(page).astype("f4")), 1
 
 
 def photograph(apart: float) -> tuple[Image.Image, tuple[int, ...]]:
@@ -154,6 +173,7 @@ WORKLOADS: dict[str, Callable[[], Job]] = {
         f"text: 160×512 ×2, {name}": partial(text, (160, 512), 14, 2, name)
         for name in ("auto", "kd_tree", "brute")
     },
+    "text: 160×512 ×2, exhaustive search": partial(exhaustive_text, (160, 512), 14, 2),
     "text: a tenth of A4 ×4": partial(text, (352, 2480), 42, 4),
     "text: A4 at 300 dpi ×4": partial(text, (3508, 2480), 42, 4),
     **{

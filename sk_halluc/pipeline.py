@@ -46,7 +46,7 @@ def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") ->
         "paper": (
             PyramidFeatures(per_frame=True),
             ParentStructureRegressor(1, search=search),
-            MAPSuperResolver(sigma_gradient=15.0),
+            MAPSuperResolver(sigma_gradient=20.0, second_derivative_weight=3.0),
         ),
         "hardie": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=15.0)),
         "schultz": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=13.0, huber_threshold=4.0)),

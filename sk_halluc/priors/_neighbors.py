@@ -21,7 +21,7 @@ from ._patches import Blend, PatchEvidence, patch_basis, patch_origins
 from ._uncertainty import calibrated, mixed
 
 FINE_SIDE = 3  # coarse pixels across a patch of the second search
-_FIRST_SHARE = 0.3  # Wide and narrow patches err differently, so their average beats both.
+_FIRST_SHARE = 0.2  # Wide and narrow patches err differently, so their average beats both.
 _CONTRAST_MATCHED = 0.65
 _FAINT = 2.0  # grey levels
 _GENERIC = 0.4  # variance of ordinary image structure, relative to the neighbours' own

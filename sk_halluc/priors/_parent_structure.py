@@ -29,7 +29,7 @@ class ParentStructureRegressor(Prior):
     n_neighbors : int or "auto", default="auto"
         1 is the paper's method: copy the nearest neighbour. Used alone it then gives the direct
         Laplacian prediction of Eq. 5. More are treated as a local Gaussian and conditioned on all the
-        frames. ``"auto"`` is 80 for each position, or 24 in a global search.
+        frames. ``"auto"`` is 96 for each position, or 24 in a global search.
     search : {"per_pixel", "global"}, default="per_pixel"
         Search near the same position of aligned images (faces), or everywhere in images of any size (text).
     algorithm : {"auto", "kd_tree", "ball_tree", "brute"}, default="auto"
@@ -97,7 +97,7 @@ class ParentStructureRegressor(Prior):
             raise ValueError(
                 f"The images in y must be at least 2×2 pixels, got a side of {examples.shapes.min()}."
             )
-        side, n_neighbors = (5, 80) if aligned else (4, 24)
+        side, n_neighbors = (5, 96) if aligned else (4, 24)
         self.model_ = LocalGaussian(
             examples,
             space,

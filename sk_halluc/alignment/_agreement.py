@@ -109,7 +109,7 @@ def agreement(burst: Burst, frames: np.ndarray, focus: np.ndarray, rigid: bool) 
     if rigid or not weights[1:].any():
         return weights
     grid = Grid.covering(burst.frame_shape, 3 if frames[0].size < _LARGE_FRAME else 2)
-    observation, fusion = Observation(replace(burst, weights=weights), grid), None
+    observation, fusion = Observation(replace(burst, weights=weights), grid, floor**0.5), None
     unweighted = np.divide(observation.precision, weights, out=np.zeros_like(weights), where=weights > 1e-20)
     for _ in range(_FUSION_ROUNDS):
         fusion = solve(observation, smoothness(grid.shape) * _FUSION_STIFFNESS, start=fusion, tol=10)

@@ -13,6 +13,7 @@ ROUNDING_NOISE = 12**-0.5
 """The standard deviation, in grey levels, that rounding to 8 bits adds."""
 
 _OUTSIDE_ERROR = 5.0  # grey levels, for each image pixel of a footprint that lies beyond the grid
+_CUT_ERROR = (2, 4), (3.0, 0.0)  # magnifications, and grey levels there
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,21 +30,26 @@ class Grid:
 
 
 class Observation:
-    """The data term of Eq. 14. ``noise``, if given, overrides the burst's."""
+    """The data term of Eq. 14. ``noise`` overrides the burst's own; otherwise ``slack`` adds to that."""
 
-    def __init__(self, burst: Burst, grid: Grid, noise: float | None = None) -> None:
+    def __init__(self, burst: Burst, grid: Grid, noise: float | None = None, slack: float = 0) -> None:
         flow = None if burst.flow is None else burst.flow @ grid.warp[:, :2].T
         warps = compose(grid.warp, burst.motion())
         self.camera = Camera(warps, burst.frame_shape, grid.shape, burst.blur, burst.fill_factor, flow)
         self.planes = burst.planes()
         own = float(np.hypot(burst.noise or 0, ROUNDING_NOISE))
-        self.noise = own if noise is None else noise
-        inside = self.camera.inside
+        self.noise = float(np.hypot(own, slack)) if noise is None else noise
+        inside, pitch = self.camera.inside, self.camera.magnification
         # A pixel on the border also saw something that the grid does not hold.
-        unexplained = _OUTSIDE_ERROR * self.camera.magnification * (1 - inside) ** 2 * self.noise / own
-        self.precision = (burst.trust() * (inside > 0.4) / (self.noise**2 + unexplained**2)).astype(
-            np.float32
-        )
+        unexplained = _OUTSIDE_ERROR * pitch * (1 - inside) ** 2 * self.noise / own
+        variance = self.noise**2 + unexplained**2
+        if noise is None:
+            # A moved frame cuts through the grid's pixels, which are not as flat as Eq. 9 takes them to be.
+            variance[1:] += np.interp(pitch, *_CUT_ERROR) ** 2
+        self.precision = (burst.trust() * (inside > 0.4) / variance).astype(np.float32)
+        seen = (burst.trust() * (inside > 0.4)).sum((1, 2))
+        self.n_frames = float(seen.sum() / max(seen.max(), 1e-30))
+        """How many frames' worth of pixels counted."""
         if not self.precision.any():
             raise ValueError(
                 f"No known pixel of the {burst.frame_shape} frames falls on the {grid.shape} result. "

@@ -152,7 +152,7 @@ def smooth_std(image: np.ndarray, observation: Observation) -> np.ndarray:
     """
     camera = observation.camera
     pitch = camera.magnification * np.hypot(1, 2 * camera.blur)
-    n_frames = max(1.0, observation.precision.sum() / observation.precision.max(0).sum())
+    n_frames = observation.n_frames
     slope = sum(ndimage.correlate1d(image, [-0.5, 0, 0.5], axis) ** 2 for axis in (0, 1))
     edges = ndimage.uniform_filter(slope, 2 * round(pitch / 2) + 1).clip(0)
     variance = (0.13 * edges * max(pitch**2 - 1, 0) + 0.5 * (pitch - 1) ** 2) / n_frames

@@ -42,9 +42,7 @@ class Guess(NamedTuple):
 
 def _share_outside_holes(observation: Observation) -> float:
     """Return more, the fewer pixels the frames have."""
-    pixels = (
-        np.prod(observation.camera.shape) / observation.camera.magnification**2 * len(observation.precision)
-    )
+    pixels = np.prod(observation.camera.shape) / observation.camera.magnification**2 * observation.n_frames
     return float(np.interp(pixels, (48, 192, 400), (0.55, 0.2, 0)))
 
 
@@ -97,7 +95,7 @@ class Appearance(Learned):
             return None
         camera, holes, rows = observation.camera, observation.holes, observation.precision > 0
         pitch, share = camera.magnification, _share_outside_holes(observation)
-        misfit = _MISFIT * len(rows) / pitch**2
+        misfit = _MISFIT * observation.n_frames / pitch**2
         if not share:
             nearness = np.exp(-ndimage.distance_transform_edt(~holes) / _REACH / np.sqrt(pitch)) + _FAR
             misfit /= camera.project(nearness.astype(np.float32))[rows]

@@ -96,7 +96,8 @@ class CopiedNeighbor(Learned):
             # Eq. 13 as printed moves these the other way; this agrees with Eq. 9.
             total += _moved(_moved(fields, offset[1] * scale, 1, shape[0]), offset[0] * scale, 2, shape[1])
         total /= len(matches)
-        return Prediction(total[0], gradients=total[1:])
+        # A whole batch's predictions are held at once, and half precision is ample for a copied gradient.
+        return Prediction(total[0].copy(), gradients=total[1:].astype(np.float16))
 
     def _continued(self, addresses: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Carry the nearest decision made outside a hole on into it, through the same training image."""

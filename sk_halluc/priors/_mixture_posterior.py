@@ -129,7 +129,7 @@ def condition(
 ) -> None:
     """Add each patch's posterior mean to ``blend``, or with ``rng`` one draw from its posterior."""
     residual, pitch, size = observation.residual(current), observation.camera.magnification, mixture.size
-    noise = 0.7 * observation.noise * min(1, pitch * VIEW_SIDE / size) / np.sqrt(len(residual))
+    noise = 0.7 * observation.noise * min(1, pitch * VIEW_SIDE / size) / np.sqrt(observation.n_frames)
     for part in chunks(len(origins), int(_CHUNK_ROWS / len(residual) / min(size / pitch, 16) ** 2)):
         evidence = PatchEvidence(observation, current, residual, origins[part], size, mixture.n_cosines)
         patch, slot, component, log_weight = mixture.candidates(evidence, noise)

@@ -20,7 +20,7 @@ from ._mixture import Mixture
 from ._mixture_fit import fit_mixture
 from ._mixture_posterior import condition
 from ._patches import Blend, cut_patches, patch_origins
-from ._uncertainty import Estimate, calibrated, mixed
+from ._uncertainty import Estimate, calibrated, fused_share, mixed
 
 _SHARES = {8: 1 / 4, 16: 1, 32: 1, 64: 1 / 8}  # of n_components, for each size of patch
 _FRAME_PIXELS_ACROSS = 4.0
@@ -142,6 +142,7 @@ class PatchMixtureRegressor(Prior):
         wanted = _FRAME_PIXELS_ACROSS * camera.magnification * np.hypot(1, camera.blur)
         main = min(mixtures, key=lambda mixture: abs(np.log(mixture.size / wanted)))
         wide = main.size >= 32  # Such patches are few, which leaves time for more.
+        fused = fused_share(observation)
         strength = np.float32(min(1.0, float(start.std()) / _FAINT))
         guess = self.appearance_.guess(observation, start, rng) if self.appearance_ else None
         start = guess.filled(start) if guess else start
@@ -162,12 +163,12 @@ class PatchMixtureRegressor(Prior):
             # The frames leave nothing to add outside their holes.
             estimate: Estimate = start, np.full_like(start, observation.noise**2), np.zeros_like(start)
         else:
-            doubled = self._symmetric and (wide or len(camera.warps) == 1)
+            doubled = self._symmetric and (wide or fused < 1)
             estimate = refined(start, [main.with_mirrors if doubled else main])
-        if wide and len(camera.warps) > 1:
+        if wide and fused:
             # Several frames resolve more than a wide patch's factors can hold.
             narrow = refined(estimate[0], [mixtures[mixtures.index(main) - 1]])
-            estimate = mixed(estimate, narrow, _NARROW_SHARE)
+            estimate = mixed(estimate, narrow, _NARROW_SHARE * fused)
         if holes.any():
             spanning = [
                 mixture for mixture in mixtures if mixture.size >= max(main.size, min(16, mixtures[-1].size))

@@ -9,11 +9,18 @@ from ..imaging.sample import Prediction
 Estimate = tuple[np.ndarray, ...]
 """An image, the posterior variance within its patches, and the variance between them."""
 
+_FUSED = 1.02, 1.8  # frames' worth of pixels
+
 
 def mixed(first: Estimate, second: Estimate, share: np.ndarray | float) -> Estimate:
     """Return ``share`` of the second and the rest of the first. Their disagreement counts as variance."""
     image, within, between = (a + share * (b - a) for a, b in zip(first, second, strict=True))
     return image, within, between + share * (1 - share) * (first[0] - second[0]) ** 2
+
+
+def fused_share(observation: Observation) -> float:
+    """Return 0 if only one frame counted, rising to 1 as the others do."""
+    return float(np.interp(observation.n_frames, _FUSED, (0, 1)))
 
 
 def calibrated(
@@ -24,6 +31,7 @@ def calibrated(
     Each prior has weights for one frame and for several, fitted to held-out faces at ×2 to ×8.
     """
     image, within, between = estimate
-    weights = calibration[int(observation.precision[1:].any())]
+    alone, several = np.array(calibration)
+    weights = alone + fused_share(observation) * (several - alone)
     variance = ndimage.uniform_filter(weights[0] * within + weights[1] * between, 3).clip(0) + weights[2]
     return Prediction(image.astype(np.float32), np.sqrt(variance, dtype=np.float32))

@@ -1,6 +1,5 @@
 """The maximum a posteriori estimate of Eq. 14."""
 
-from math import hypot
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -8,7 +7,7 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
-from ..imaging.observation import ROUNDING_NOISE, Observation
+from ..imaging.observation import Observation
 from ..imaging.sample import Images, Sample, as_samples, check_training, grid_of, stack
 from ..imaging.solver import finished_image, finished_std, smooth_std
 from ..imaging.step import Step
@@ -30,7 +29,7 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
     ----------
     sigma_noise : float, optional
         The frames' noise, in grey levels of 255. By default it is each burst's own, stated or estimated,
-        together with up to 0.6 for rounding to 8 bits and for small errors in the camera model.
+        with an allowance for rounding to 8 bits and for small errors in the camera model.
     sigma_gradient : float, default=5
         The expected error of a predicted derivative. Only its ratio to the noise matters.
     second_derivative_weight : float, default=1
@@ -106,9 +105,7 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
         burst, prediction = sample.burst, sample.prediction
         grid = grid_of(sample, self.scale_)
         model_error = _MODEL_ERROR * min(1, (4 / magnification(grid.warp)) ** 2)
-        observation = Observation(
-            burst, grid, self.sigma_noise or hypot(burst.noise or 0, ROUNDING_NOISE, model_error)
-        )
+        observation = Observation(burst, grid, self.sigma_noise, model_error)
         penalty = GradientPenalty(self.sigma_gradient, self.second_derivative_weight, self.huber_threshold)
         brightness = penalty.minimise(observation, prediction, self.tol, self.max_iter)
         image = finished_image(brightness, observation, burst)

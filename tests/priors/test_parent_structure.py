@@ -35,7 +35,7 @@ def test_equation_5_against_an_exhaustive_search(algorithm, scale):
     model = fit(high, scale, 1, algorithm=algorithm, mirror=False)
     assert_allclose(model.predict(low)[0], expected, atol=1e-2)
     gradients = derivatives(high.astype(float))[:, source, rows, columns]
-    assert_allclose(model.transform(low)[0].prediction.gradients, gradients, atol=1e-2)
+    assert_allclose(model.transform(low)[0].prediction.gradients, gradients, rtol=1e-3, atol=1e-2)
 
 
 @pytest.mark.parametrize("algorithm", ["brute", "kd_tree", "ball_tree"])

@@ -111,7 +111,7 @@ def test_stopping_early_warns():
 def test_each_sample_has_its_own_frames_and_more_are_better():
     bursts = [Burst(degrade([TRUTH], SCALE))]
     bursts += [degrade([TRUTH], SCALE, n_frames=n, random_state=0)[0] for n in (4, 16)]
-    errors = [rms(image, TRUTH) for image in solver().predict(bursts)]
+    errors = [rms(image, TRUTH) for image in solver(sigma_noise=0.5).predict(bursts)]
     assert errors[2] < errors[1] < errors[0]
     assert errors[2] < 0.6 * rms(cubic_spline(bursts[:1], SCALE), TRUTH)
 

@@ -8,6 +8,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+from joblib.externals.loky import get_reusable_executor
+
 from .workloads import WORKLOADS
 
 _REPEAT_WITHIN = 3.0  # seconds
@@ -21,6 +23,7 @@ def measure(name: str) -> tuple[float, float]:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
+    get_reusable_executor(reuse=True).shutdown()  # Idle workers would keep this process alive.
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return min(times) / count, peak / (1e6 if sys.platform == "darwin" else 1e3)
 

@@ -11,6 +11,7 @@ _EXPERIMENTS = {
     for experiment in (
         _faces.headline,
         _footage.stills,
+        _footage.clips,
         _faces.sizes,
         _faces.training_size,
         _faces.frames,

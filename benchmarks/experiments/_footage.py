@@ -1,7 +1,7 @@
-"""``enhance`` on whole photos, given only a rough box."""
+"""``enhance`` on whole photos and clips, given only a rough box."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import av
@@ -14,7 +14,7 @@ from sk_halluc import degrade, enhance
 from sk_halluc.datasets import load_face_folder
 
 from ._portraits import portraits
-from ._run import Run, against_spline, to_bytes
+from ._run import Run, against_spline, rms, to_bytes
 
 Camera = Callable[[np.ndarray, int], np.ndarray]
 
@@ -30,15 +30,20 @@ def _jpeg(high: np.ndarray, scale: int, quality: int) -> np.ndarray:
     return np.asarray(Image.open(file))
 
 
-def _h264(high: np.ndarray, scale: int, qp: int) -> np.ndarray:
-    frame, file = av.VideoFrame.from_ndarray(_reduced(high, scale), "gray"), io.BytesIO()
+def _encoded(frames: list[np.ndarray], qp: int) -> list[np.ndarray]:
+    (height, width), file = frames[0].shape, io.BytesIO()
     with av.open(file, "w", "mp4") as video:
-        stream = video.add_stream("libx264", options={"qp": str(qp)}, width=frame.width, height=frame.height)
+        stream = video.add_stream("libx264", options={"qp": str(qp)}, width=width, height=height)
         assert isinstance(stream, av.VideoStream)
-        video.mux([*stream.encode(frame), *stream.encode()])
+        for frame in (*(av.VideoFrame.from_ndarray(frame, "gray") for frame in frames), None):
+            video.mux(stream.encode(frame))
     file.seek(0)
     with av.open(file, "r") as video:
-        return next(video.decode(video=0)).to_ndarray(format="gray")
+        return [frame.to_ndarray(format="gray") for frame in video.decode(video=0)]
+
+
+def _h264(high: np.ndarray, scale: int, qp: int) -> np.ndarray:
+    return _encoded([_reduced(high, scale)], qp)[0]
 
 
 _CAMERAS: dict[str, Camera] = {
@@ -52,9 +57,9 @@ _CAMERAS: dict[str, Camera] = {
 }
 
 
-def _row(run: Run, faces: Bunch, apart: int, scale: int, name: str, camera: Camera = _reduced) -> dict:
-    rng, misses = np.random.default_rng(0), []
-    columns: dict[str, list[np.ndarray]] = {"Spline": [], "enhance": [], "Truth": []}
+def _scenes(faces: Bunch, apart: int, scale: int) -> Iterator[tuple[np.ndarray, ...]]:
+    """Yield each sharp photo, and its eyes and a rough box in a frame ``scale`` times smaller."""
+    rng = np.random.default_rng(0)
     for filename, points in zip(faces.filenames, faces.eyes, strict=True):
         photo = Image.open(filename).convert("L")
         size = np.rint(np.multiply(photo.size, apart * scale / np.linalg.norm(points[1] - points[0])))
@@ -63,11 +68,17 @@ def _row(run: Run, faces: Bunch, apart: int, scale: int, name: str, camera: Came
         high = np.asarray(photo.resize(size.astype(int).tolist(), Image.Resampling.LANCZOS))[:height, :width]
         side = 2.4 * apart * rng.uniform(0.85, 1.15)
         corner = eyes.mean(0) + 0.5 + apart * rng.uniform([-0.2, 0.15], [0.2, 0.55]) - side / 2
-        result = enhance([camera(high, scale)], box=np.rint([*corner, side, side]).astype(int), scale=scale)
-        x, y, width, height = (scale * value for value in result.box)
+        yield high, eyes, np.rint([*corner, side, side]).astype(int)
+
+
+def _row(run: Run, faces: Bunch, apart: int, scale: int, name: str, camera: Camera = _reduced) -> dict:
+    misses = []
+    columns: dict[str, list[np.ndarray]] = {"Spline": [], "enhance": [], "Truth": []}
+    for high, eyes, box in _scenes(faces, apart, scale):
+        result = enhance([camera(high, scale)], box=box, scale=scale)
         columns["Spline"].append(result.spline)
         columns["enhance"].append(result.image)
-        columns["Truth"].append(high[y : y + height, x : x + width])
+        columns["Truth"].append(high[result.box.scaled(scale).pixels])
         misses.append(np.linalg.norm(result.eyes - eyes, axis=1).mean() / apart)
     run.picture(f"stills_{apart}_{name.replace(' ', '_')}", columns)
     truth = columns.pop("Truth")
@@ -85,3 +96,53 @@ def stills(run: Run) -> None:
         rows.append(_row(run, large, 32, 2, "clean London"))
     rows += [_row(run, faces, 8, 4, name, camera) for name, camera in _CAMERAS.items()]
     run.table("stills", f"{len(faces.eyes)} faces a row, 1 frame; error inside the box", rows)
+
+
+def _moved(high: np.ndarray, step: int, rng: np.random.Generator) -> np.ndarray:
+    """Drift, shake, roll and bend a photo, the more the further ``step`` is from the reference."""
+    middle = (high.shape[1] + 1j * len(high)) / 2
+    points = np.arange(high.shape[1]) + 1j * np.arange(len(high))[:, None] - middle
+    points = points * np.exp(0.01j * step) + middle + step * (2.5 + 1j) + rng.normal(size=2) @ (1, 1j)
+    bend = 12 * step * ndimage.gaussian_filter(rng.normal(size=(2, *high.shape)), (0, 12, 12))
+    return ndimage.map_coordinates(high.astype(float), [points.imag, points.real] + bend, mode="nearest")
+
+
+def _covered(frame: np.ndarray, eyes: np.ndarray, place: tuple, size: tuple, value: float) -> np.ndarray:
+    """Paint an ellipse; ``place`` and ``size`` are in eye distances, from between the eyes."""
+    points = (np.dstack(np.indices(frame.shape)[::-1]) - eyes.mean(0)) / np.linalg.norm(eyes[1] - eyes[0])
+    inside = ndimage.gaussian_filter(1.0 * (np.linalg.norm((points - place) / size, axis=2) < 1), 1)
+    return frame + inside * (value - frame)
+
+
+# What happens to every frame but the reference, and the quantiser if the clip is compressed.
+_EVENTS: dict[str, tuple[Callable[[np.ndarray, np.ndarray], np.ndarray], int | None]] = {
+    "motion alone": (lambda high, eyes: high, None),
+    "H.264 QP 24": (lambda high, eyes: high, 24),
+    "H.264 QP 34": (lambda high, eyes: high, 34),
+    "exposure": (lambda high, eyes: 0.7 * high + 20, None),
+    "blink": (partial(_covered, place=(0, 0), size=(0.75, 0.1), value=150), None),
+    "open mouth": (partial(_covered, place=(0, 1.1), size=(0.35, 0.15), value=30), None),
+    "hand": (partial(_covered, place=(-0.4, 0.6), size=(0.5, 1), value=190), None),
+    "cut": (lambda high, eyes: high[::-1], None),
+}
+
+
+def clips(run: Run, split: str = "test", apart: int = 8) -> None:
+    """Nine frames of a face that drifts, rolls and bends, against the middle one alone."""
+    faces, scale, rows = portraits(split, run.sweep_faces), 32 // apart, []
+    for name, (event, qp) in _EVENTS.items():
+        rng, truth = np.random.default_rng(0), []
+        columns: dict[str, list[np.ndarray]] = {"Spline": [], "1 frame": [], "9 frames": []}
+        for high, eyes, box in _scenes(faces, apart, scale):
+            changed = event(high, (eyes + 0.5) * scale - 0.5)
+            frames = [_reduced(_moved(changed, step, rng) if step else high, scale) for step in range(-4, 5)]
+            frames = _encoded(frames, qp) if qp else frames
+            frames.insert(0, frames.pop(4))
+            one, nine = (enhance(frames[:count], box=box, scale=scale) for count in (1, 9))
+            for column, image in zip(columns.values(), (one.spline, one.image, nine.image), strict=True):
+                column.append(image)
+            truth.append(high[one.box.scaled(scale).pixels])
+        worst = (rms(columns["9 frames"], truth) / rms(columns["1 frame"], truth)).max()
+        rows.append({"Clip": name} | against_spline(columns, truth) | {"Worst 9 over 1": f"{worst:.3f}"})
+        run.picture(f"clips_{name.replace(' ', '_')}", columns | {"Truth": truth})
+    run.table("clips", f"{len(faces.eyes)} faces a row, eyes {apart} pixels apart, ×{scale}", rows)

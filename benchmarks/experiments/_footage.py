@@ -104,7 +104,9 @@ def _moved(high: np.ndarray, step: int, rng: np.random.Generator) -> np.ndarray:
     points = np.arange(high.shape[1]) + 1j * np.arange(len(high))[:, None] - middle
     points = points * np.exp(0.01j * step) + middle + step * (2.5 + 1j) + rng.normal(size=2) @ (1, 1j)
     bend = 12 * step * ndimage.gaussian_filter(rng.normal(size=(2, *high.shape)), (0, 12, 12))
-    return ndimage.map_coordinates(high.astype(float), [points.imag, points.real] + bend, mode="nearest")
+    return ndimage.map_coordinates(
+        high.astype(float), bend + np.stack([points.imag, points.real]), mode="nearest"
+    )
 
 
 def _covered(frame: np.ndarray, eyes: np.ndarray, place: tuple, size: tuple, value: float) -> np.ndarray:

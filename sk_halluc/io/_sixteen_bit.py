@@ -40,9 +40,9 @@ def decode(file: BinaryIO, image: Image.Image) -> np.ndarray:
 
     import av
 
-    codec = av.CodecContext.create(str(image.format).lower(), "r")
+    codec: Any = av.CodecContext.create(str(image.format).lower(), "r")
     try:
-        frame = codec.decode(av.Packet(content))[0]  # type: ignore[attr-defined]
+        frame = codec.decode(av.Packet(content))[0]
     except av.FFmpegError as error:
         raise ValueError(error.strerror) from error
     sample = ">u2" if frame.format.is_big_endian else "<u2"

@@ -1,7 +1,6 @@
 """Open a clip and find when each frame is shown, without decoding any."""
 
 import itertools
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,11 +27,9 @@ def open_clip(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     with open(path, "rb"):  # A missing or forbidden file gets the usual error.
         pass
     try:
-        with av.open(
-            f"file:{os.path.abspath(path)}", container_options=_OPEN_OPTIONS, metadata_errors="ignore"
-        ) as container:
+        with av.open(path, container_options=_OPEN_OPTIONS) as container:
             stream = container.streams.best("video")
-            if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            if not isinstance(stream, av.VideoStream) or stream.cctx is None:
                 raise ValueError(f"{path} holds no video that can be decoded.")
             yield container, stream
     except av.FFmpegError as error:
@@ -83,7 +80,7 @@ def _timestamps(path: Path, container: InputContainer, stream: av.VideoStream) -
             continue
         end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
         cut_short = packet.is_corrupt
-        if packet.stream.index == stream.index and not packet.is_discard:
+        if packet.stream_index == stream.index and not packet.is_discard:
             yield stamp
     stated = (container.duration or 0) / av.time_base
     if cut_short or end < stated - _END_TOLERANCE - 2 / (stream.guessed_rate or 1):

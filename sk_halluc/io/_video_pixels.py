@@ -3,10 +3,11 @@
 from fractions import Fraction
 
 import av
+import av.filter
 import numpy as np
 
 
-def display_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[int, int]:
+def display_size(frame: av.VideoFrame, pixel_aspect: av.AVRational) -> tuple[int, int]:
     """Return (width, height) with square pixels, before rotation. Only stretches, to lose no detail."""
     aspect = float(pixel_aspect or 1)
     return round(frame.width * max(aspect, 1)), round(frame.height / min(aspect, 1))

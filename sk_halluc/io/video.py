@@ -81,7 +81,7 @@ class Clip:
         self._stamps = frame_timestamps(self.path)
         self.n_frames = len(self._stamps)
         with open_clip(self.path) as (container, stream):
-            check_read_size(self.path, 1, stream.height, stream.width)
+            check_read_size(self.path, 1, stream.cctx.height, stream.cctx.width)
             first = next(container.decode(stream), None)
             if first is None:
                 raise ValueError(f"{path} is truncated or damaged: no frame can be decoded.")
@@ -213,7 +213,7 @@ class Clip:
             packets = itertools.dropwhile(lambda packet: not packet.is_keyframe, stored)
             frames = (frame for packet in itertools.chain(packets, [None]) for frame in stream.decode(packet))
             stamped: _Stamped = ((frame.pts, frame) for frame in frames if frame.pts is not None)
-            if container.format.name in ("avi", "asf", "mpeg") and stream.codec_context.has_b_frames:
+            if container.format.name in ("avi", "asf", "mpeg") and stream.cctx.has_b_frames:
                 # The frames dropped for want of earlier ones leave the key frame's own time unknown.
                 stamped = itertools.islice(_restamp(stamped), 1 if aim else 0, None)
             latest = -1

@@ -74,7 +74,7 @@ def write_clip():
     def write(name, frames):
         with av.open(name, "w") as container:
             stream = container.add_stream("libx264", rate=10, options={"crf": "12"})
-            stream.height, stream.width = frames[0].shape[:2]
+            stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
             for frame in frames:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.copy(), format="rgb24")))
             container.mux(stream.encode())

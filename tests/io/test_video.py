@@ -14,9 +14,9 @@ def write_clip(
 ):
     with av.open(str(path), "w", options=muxer) as container:
         stream = container.add_stream(codec, rate=25, options={"g": "20", **options})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pix_fmt
-        stream.codec_context.sample_aspect_ratio = Fraction(sar)
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+        stream.cctx.pix_fmt = pix_fmt
+        stream.cctx.sample_aspect_ratio = Fraction(sar)
         for stamp, pixels in zip(stamps or range(len(frames)), frames, strict=True):
             kind = "rgb24" if pixels.ndim == 3 else "gray" if pixels.dtype == np.uint8 else "gray16le"
             frame = av.VideoFrame.from_ndarray(pixels, format=kind)
@@ -186,3 +186,9 @@ def test_playlist_is_not_followed(tmp_path, name, content):
     (tmp_path / name).write_text(content)
     with pytest.raises(ValueError, match="not a video"):
         Clip(tmp_path / name)
+
+
+def test_a_title_in_an_old_encoding_does_no_harm(tmp_path):
+    path = write_clip(tmp_path / "a.mkv", numbered(3))
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert shown(Clip(path).read()) == [0, 1, 2]

@@ -3,6 +3,8 @@
 import io
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
@@ -12,6 +14,7 @@ from sklearn.utils import Bunch
 
 from sk_halluc import degrade, enhance
 from sk_halluc.datasets import load_face_folder
+from sk_halluc.io.video import Clip, Frame
 
 from ._portraits import portraits
 from ._run import Run, against_spline, rms, to_bytes
@@ -30,30 +33,12 @@ def _jpeg(high: np.ndarray, scale: int, quality: int) -> np.ndarray:
     return np.asarray(Image.open(file))
 
 
-def _encoded(frames: list[np.ndarray], qp: int) -> list[np.ndarray]:
-    (height, width), file = frames[0].shape, io.BytesIO()
-    with av.open(file, "w", "mp4") as video:
-        stream = video.add_stream("libx264", options={"qp": str(qp)}, width=width, height=height)
-        assert isinstance(stream, av.VideoStream)
-        for frame in (*(av.VideoFrame.from_ndarray(frame, "gray") for frame in frames), None):
-            video.mux(stream.encode(frame))
-    file.seek(0)
-    with av.open(file, "r") as video:
-        return [frame.to_ndarray(format="gray") for frame in video.decode(video=0)]
-
-
-def _h264(high: np.ndarray, scale: int, qp: int) -> np.ndarray:
-    return _encoded([_reduced(high, scale)], qp)[0]
-
-
 _CAMERAS: dict[str, Camera] = {
     "blur 0.5": partial(_reduced, blur=0.5),
     "blur 1": partial(_reduced, blur=1),
     "noise 8": partial(_reduced, noise=8),
     "JPEG 75": partial(_jpeg, quality=75),
     "JPEG 40": partial(_jpeg, quality=40),
-    "H.264 QP 24": partial(_h264, qp=24),
-    "H.264 QP 34": partial(_h264, qp=34),
 }
 
 
@@ -116,31 +101,57 @@ def _covered(frame: np.ndarray, eyes: np.ndarray, place: tuple, size: tuple, val
     return frame + inside * (value - frame)
 
 
-# What happens to every frame but the reference, and the quantiser if the clip is compressed.
-_EVENTS: dict[str, tuple[Callable[[np.ndarray, np.ndarray], np.ndarray], int | None]] = {
-    "motion alone": (lambda high, eyes: high, None),
-    "H.264 QP 24": (lambda high, eyes: high, 24),
-    "H.264 QP 34": (lambda high, eyes: high, 34),
-    "exposure": (lambda high, eyes: 0.7 * high + 20, None),
-    "blink": (partial(_covered, place=(0, 0), size=(0.75, 0.1), value=150), None),
-    "open mouth": (partial(_covered, place=(0, 1.1), size=(0.35, 0.15), value=30), None),
-    "hand": (partial(_covered, place=(-0.4, 0.6), size=(0.5, 1), value=190), None),
-    "cut": (lambda high, eyes: high[::-1], None),
+def _encoded(frames: list[np.ndarray], codec: str, crf: int) -> list[Frame]:
+    """Compress frames and read them back. They are padded, as the HEVC encoder refuses a tiny one."""
+    frames = [np.pad(frame, [(0, -side % 64) for side in frame.shape], "reflect") for frame in frames]
+    (height, width), options = frames[0].shape, {"crf": str(crf)}
+    if codec == "libx265":
+        options["x265-params"] = "log-level=none"
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "clip.mp4")
+        with av.open(path, "w") as video:
+            stream = video.add_stream(codec, options=options, width=width, height=height)
+            assert isinstance(stream, av.VideoStream)
+            for frame in (*(av.VideoFrame.from_ndarray(frame, "gray") for frame in frames), None):
+                video.mux(stream.encode(frame))
+        return Clip(path).read()
+
+
+_CODECS = {
+    "H.264 CRF 18": ("libx264", 18),
+    "H.264 CRF 23": ("libx264", 23),
+    "H.264 CRF 32": ("libx264", 32),
+    "HEVC CRF 18": ("libx265", 18),
+    "HEVC CRF 28": ("libx265", 28),
+}
+# What happens to every frame but the reference.
+_EVENTS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    **dict.fromkeys(["motion alone", *_CODECS], lambda high, eyes: high),
+    "exposure": lambda high, eyes: 0.7 * high + 20,
+    "blink": partial(_covered, place=(0, 0), size=(0.75, 0.1), value=150),
+    "open mouth": partial(_covered, place=(0, 1.1), size=(0.35, 0.15), value=30),
+    "hand": partial(_covered, place=(-0.4, 0.6), size=(0.5, 1), value=190),
+    "cut": lambda high, eyes: high[::-1],
 }
 
 
-def clips(run: Run, split: str = "test", apart: int = 8) -> None:
+def clips(run: Run) -> None:
     """Nine frames of a face that drifts, rolls and bends, against the middle one alone."""
-    faces, scale, rows = portraits(split, run.sweep_faces), 32 // apart, []
-    for name, (event, qp) in _EVENTS.items():
+    faces, apart, scale, rows = portraits("test", run.sweep_faces), 8, 4, []
+    for name, event in _EVENTS.items():
         rng, truth = np.random.default_rng(0), []
         columns: dict[str, list[np.ndarray]] = {"Spline": [], "1 frame": [], "9 frames": []}
         for high, eyes, box in _scenes(faces, apart, scale):
             changed = event(high, (eyes + 0.5) * scale - 0.5)
             frames = [_reduced(_moved(changed, step, rng) if step else high, scale) for step in range(-4, 5)]
-            frames = _encoded(frames, qp) if qp else frames
+            quantizer = 0.0
+            if name in _CODECS:
+                read = _encoded(frames, *_CODECS[name])
+                frames, quantizer = [frame.pixels for frame in read], read[4].quantizer
             frames.insert(0, frames.pop(4))
-            one, nine = (enhance(frames[:count], box=box, scale=scale) for count in (1, 9))
+            one, nine = (
+                enhance(frames[:count], box=box, scale=scale, quantizer=quantizer) for count in (1, 9)
+            )
             for column, image in zip(columns.values(), (one.spline, one.image, nine.image), strict=True):
                 column.append(image)
             truth.append(high[one.box.scaled(scale).pixels])

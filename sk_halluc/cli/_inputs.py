@@ -33,6 +33,7 @@ class Shot:
     frames: list[Frame]
     n_available: int
     boxes: list[Any] | None = None
+    quantizer: float = 0.0
 
 
 def list_files(inputs: list[Path], each: bool, mask: Path | None) -> list[Path]:
@@ -141,4 +142,5 @@ def _read_video(path: Path, options: Options, faces: bool) -> Shot:
     read = sorted(clip.read(numbers.start, numbers.stop), key=lambda frame: abs(frame.index - reference))
     if read[0].index != reference:
         raise ValueError(f"Frame {reference} is missing from {path}. The nearest is {read[0].index}.")
-    return Shot([Frame(Picture(f.pixels), path, f.index, f.time) for f in read], clip.n_frames, boxes)
+    frames = [Frame(Picture(f.pixels), path, f.index, f.time) for f in read]
+    return Shot(frames, clip.n_frames, boxes, read[0].quantizer)

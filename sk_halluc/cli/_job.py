@@ -56,7 +56,7 @@ class Enhancer:
         for path in paths:
             self.outputs.check(path)
 
-        results = self._enhance([frame.picture.pixels for frame in shot.frames], missing, boxes)
+        results = self._enhance(shot, missing, boxes)
         self._check_holes(shot.frames[0], missing, results)
         regions = [
             Region(result, _like(reference, result.image, result.box.pixels, result.scale), path)
@@ -111,16 +111,17 @@ class Enhancer:
             )
         return [boxes[options.face - 1]]
 
-    def _enhance(self, frames: list[np.ndarray], missing: Any, boxes: list[Any]) -> list[Enhancement]:
+    def _enhance(self, shot: Shot, missing: Any, boxes: list[Any]) -> list[Enhancement]:
         options, scale, results = self.options, self.options.scale, {}
         enhance_box = partial(
             enhance,
-            frames,
+            [frame.picture.pixels for frame in shot.frames],
             eyes=options.eyes and (options.eyes[:2], options.eyes[2:]),
             model=self.model,
             missing=missing,
             noise=options.noise,
             blur=options.blur,
+            quantizer=shot.quantizer,
             n_alternatives=self.n_alternatives,
         )
         # Faces pasted into one frame share the scale that the smallest needs.

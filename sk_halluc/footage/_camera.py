@@ -21,6 +21,8 @@ _SIDE, _MOST_VIEWS = 4, 250
 _CONVINCING = 60.0  # log-likelihood, over all the views, to be gained over a perfect camera
 _LEAST_MAGNIFICATION = 1.7  # A larger face is as soft as it was meant to be.
 _COMPRESSION_BLUR, _COMPRESSION_HARM = 0.4, 1.7
+# The noise that stands for a video's quantiser, in one frame and in several, which share their errors.
+_VIDEO_HARM, _VIDEO_POWER = (1.0, 1.8), 0.6
 # Eye distances, and the least noise there: no frames of a face ever quite agree.
 _UNTRACKED = (4, 16), (0.0, 1.5)
 
@@ -58,7 +60,12 @@ def _likeliest_camera(grey: np.ndarray, known: np.ndarray, eyes: np.ndarray) -> 
 
 
 def with_camera(
-    burst: Burst, surroundings: np.ndarray, eyes: np.ndarray | None, noise: float | None, blur: float | None
+    burst: Burst,
+    surroundings: np.ndarray,
+    eyes: np.ndarray | None,
+    noise: float | None,
+    blur: float | None,
+    quantizer: float,
 ) -> Burst:
     """Return the burst with its noise and blur, given or estimated. Blur needs a face's ``eyes``.
 
@@ -78,6 +85,7 @@ def with_camera(
         if noise is None:
             harm = _COMPRESSION_HARM * compression
             noise = max(jpeg, grain + (harm if len(frames) > 1 or harm > _SLIGHT else 0))
+            noise = max(noise, _VIDEO_HARM[len(frames) > 1] * quantizer**_VIDEO_POWER)
             if len(frames) > 1 and eyes is not None:
                 noise = max(noise, float(np.interp(np.hypot(*(eyes[1] - eyes[0])), *_UNTRACKED)))
         blur = float(softness) * (softness > _BLURS[1]) if blur is None else blur

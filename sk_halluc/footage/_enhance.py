@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from ..alignment import FrameRegistration, canonical_points, face_warp
 from ..imaging import warps
-from ..imaging.burst import check_numbers
+from ..imaging.burst import Burst, check_numbers, check_range
 from ..imaging.color import luminance
 from ..imaging.step import MAX_SCALE
 from ..pipeline import can_sample, sample_images
@@ -25,6 +25,7 @@ from ._tracking import tracked_burst
 _MARGIN = 3  # frame pixels around the box that are solved too, so that its border is as good as the rest
 _SURROUNDINGS = 32
 _WANTED_EYE_DISTANCE = 32
+_WORTH_FUSING = 0.1  # frames' worth of pixels; less than this is chance agreement, and only does harm
 
 
 def enhance(
@@ -37,6 +38,7 @@ def enhance(
     missing: Any = None,
     noise: float | None = None,
     blur: float | None = None,
+    quantizer: float = 0.0,
     n_alternatives: int = 0,
     random_state: Any = 0,
 ) -> Enhancement:
@@ -60,6 +62,9 @@ def enhance(
         True for the pixels to ignore and fill in.
     noise, blur : float, optional
         As in :class:`Burst`. By default they are estimated; for text, the blur is taken as none.
+    quantizer : float, default=0
+        For frames of a compressed video, the ``quantizer`` of the first, as
+        :class:`~sk_halluc.io.video.Clip` reads it. The pixels alone hide much of that damage.
     n_alternatives : int, default=0
         How many other faces to draw that fit the frames equally well. If ``model`` cannot draw them,
         the built-in one does.
@@ -84,6 +89,7 @@ def enhance(
         raise ValueError(f"scale must be a whole number from 1 to {MAX_SCALE}, got {scale!r}.")
     if n_alternatives not in range(101):
         raise ValueError(f"n_alternatives must be a whole number from 0 to 100, got {n_alternatives!r}.")
+    check_range(quantizer, "quantizer", 0, 10_000)
 
     def target(box: Box, scale: int, needed: Box, eyes: np.ndarray | None) -> Target:
         """Register the part of the frames that holds the box, its margin and whatever else is ``needed``."""
@@ -91,11 +97,19 @@ def enhance(
         solved = box.grown(_MARGIN).within(shape)
         region = solved.joined(needed).within(shape)
         burst, wide = tracked_burst(frames, missing, box, region), box.grown(_SURROUNDINGS).within(shape)
+        eyes = None if eyes is None else eyes - region.corner
         surroundings = luminance(frames[0][wide.pixels]) if burst.color else frames[0][wide.pixels]
         surroundings = np.where(missing[0][wide.pixels], np.nan, surroundings / np.float32(burst.level))
-        burst = with_camera(burst, surroundings, None if eyes is None else eyes - region.corner, noise, blur)
-        (burst,) = FrameRegistration("affine" if eyes is None else "local").transform([burst])
-        return Target(burst, region, solved, box, scale)
+
+        def registered(burst: Burst) -> Target:
+            burst = with_camera(burst, surroundings, eyes, noise, blur, quantizer)
+            (burst,) = FrameRegistration("affine" if eyes is None else "local").transform([burst])
+            return Target(burst, region, solved, box, scale, len(frames))
+
+        fused = registered(burst)
+        if len(frames) == 1 or fused.weights.mean((1, 2))[1:].sum() > _WORTH_FUSING:
+            return fused
+        return registered(replace(burst, frames=burst.frames[:1], missing=burst.trust()[:1] == 0))
 
     if not is_face_model(model):
         if eyes is not None:

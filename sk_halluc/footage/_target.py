@@ -12,14 +12,20 @@ from ._result import Enhancement
 
 
 class Target:
-    """``burst`` shows ``region`` of the frame. Within it ``solved`` is recovered, and ``box`` returned."""
+    """``burst`` shows ``region`` of the frame. Within it ``solved`` is recovered, and ``box`` returned.
 
-    def __init__(self, burst: Burst, region: Box, solved: Box, box: Box, scale: int) -> None:
+    The burst may hold only the first of the ``n_given`` frames.
+    """
+
+    def __init__(self, burst: Burst, region: Box, solved: Box, box: Box, scale: int, n_given: int) -> None:
         self.burst, self.region, self.solved, self.box, self.scale = burst, region, solved, box, scale
         onto = warps.compose(warps.scaling(scale), warps.translation(region.corner - solved.corner))
         self.grid = Grid(solved.scaled(scale).shape, onto)
         self.observation = Observation(burst, self.grid)
         self.inner = box.moved(-solved.corner).scaled(scale).pixels
+        self._in_box = (slice(None), *box.moved(-region.corner).pixels)
+        self.weights = (burst.trust() * (self.observation.camera.inside > 0.5))[self._in_box]
+        self._n_dropped = n_given - len(burst.frames)
 
     def brightness(self, image: np.ndarray) -> np.ndarray:
         """Return an image's brightness in grey levels of 255."""
@@ -35,9 +41,9 @@ class Target:
     def result(self, image: np.ndarray, std: np.ndarray) -> Enhancement:
         """Cut the box out of an image of ``solved``, and compare it with the frames."""
         burst, image = self.burst, self.in_range(image)
-        in_box = (slice(None), *self.box.moved(-self.region.corner).pixels)
-        weights = (burst.trust() * (self.observation.camera.inside > 0.5))[in_box]
-        squares = (weights * self.observation.residual(self.brightness(image))[in_box] ** 2).sum((1, 2))
+        misfit = self.observation.residual(self.brightness(image))[self._in_box]
+        weights, misfit = (np.pad(a, [(0, self._n_dropped), (0, 0), (0, 0)]) for a in (self.weights, misfit))
+        squares = (weights * misfit**2).sum((1, 2))
         totals = weights.sum((1, 2))
         filled = warps.fill_nearest(burst.frames[0], burst.trust()[0] > 0)
         spline = spline_enlarged(filled[self.solved.moved(-self.region.corner).pixels], self.scale)

@@ -5,6 +5,10 @@ from fractions import Fraction
 import av
 import av.filter
 import numpy as np
+from av.sidedata.encparams import VideoEncParams, VideoEncParamsType
+
+# Lossy, but their decoders do not say how lossy. The step is that of their encoders' usual settings.
+_SILENT_CODECS, _USUAL_STEP = ("hevc", "av1", "vp8", "vp9", "vc1", "wmv3", "theora"), 16.0
 
 
 def display_size(frame: av.VideoFrame, pixel_aspect: av.AVRational) -> tuple[int, int]:
@@ -17,6 +21,17 @@ def display_matrix(frame: av.VideoFrame) -> np.ndarray:
     """Return the 2×2 matrix that takes a stored (x, y) row to where it is shown."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
     return np.eye(2) if matrix is None else np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2]
+
+
+def quantizer(frame: av.VideoFrame, codec: str) -> float:
+    """Return the typical step to which the encoder rounded the frame's coefficients, or 0 if unknown."""
+    if codec in _SILENT_CODECS:
+        return _USUAL_STEP
+    coding = frame.side_data.get("VIDEO_ENC_PARAMS")
+    if not isinstance(coding, VideoEncParams):
+        return 0.0
+    index = float(np.median(coding.qp_map()))
+    return 2 ** ((index - 4) / 6) if coding.codec_type == VideoEncParamsType.H264 else index
 
 
 def upright(pixels: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ import av
 import numpy as np
 
 from ._timeline import MAX_CLIP_FRAMES, MAX_REORDERING, frame_timestamps, open_clip, stored_packets
-from ._video_pixels import display_matrix, display_size, to_rgb, upright
+from ._video_pixels import display_matrix, display_size, quantizer, to_rgb, upright
 from .images import check_read_size
 
 __all__ = ["MAX_CLIP_FRAMES", "Clip", "Frame"]
@@ -36,11 +36,15 @@ class Frame:
         Seconds since the first frame.
     pixels : ndarray of shape (h, w) or (h, w, 3)
         uint8, or uint16 if the clip has more than 8 bits a channel.
+    quantizer : float
+        How coarsely it was compressed, for :func:`~sk_halluc.enhance`. H.264, MPEG-2 and MPEG-4 state
+        it. HEVC, AV1, VP8, VP9, VC-1 and Theora get a usual value, and other codecs 0.
     """
 
     index: int
     time: float
     pixels: np.ndarray
+    quantizer: float
 
 
 class Clip:
@@ -85,6 +89,7 @@ class Clip:
             first = next(container.decode(stream), None)
             if first is None:
                 raise ValueError(f"{path} is truncated or damaged: no frame can be decoded.")
+            self._codec = stream.cctx.codec.canonical_name
             self._times = (self._stamps - self._stamps[0]) * float(stream.time_base or 1)
             self._size = display_size(first, stream.sample_aspect_ratio)
             span = float(self._times[-1])
@@ -166,16 +171,17 @@ class Clip:
         return end
 
     def _finish(self, decoded: Iterable[_Decoded], start: int, stop: int) -> list[Frame]:
-        pixels = {}
+        pixels, steps = {}, {}
         for index, frames, position in decoded:
             if frames[position].is_corrupt:
                 raise ValueError(f"{self.path} is truncated or damaged at frame {index}.")
             pixels[index] = upright(to_rgb(frames, position, self._size, self._deep), self._matrix)
+            steps[index] = quantizer(frames[position], self._codec)
         if not pixels:
             raise ValueError(f"{self.path} is damaged: no frame from {start} to {stop - 1} can be decoded.")
         if all((rgb[..., 0] == rgb[..., channel]).all() for rgb in pixels.values() for channel in (1, 2)):
             pixels = {index: rgb[..., 0].copy() for index, rgb in pixels.items()}
-        return [Frame(index, float(self._times[index]), values) for index, values in pixels.items()]
+        return [Frame(i, float(self._times[i]), pixels[i], steps[i]) for i in pixels]
 
     def _one_from_each(self, edges: list[int]) -> Iterator[_Decoded]:
         decoded: Iterator[_Decoded] = iter(())
@@ -207,6 +213,7 @@ class Clip:
 
     def _decode_after_seek(self, aim: int) -> Iterator[tuple[int, av.VideoFrame]]:
         with open_clip(self.path) as (container, stream):
+            stream.cctx.options = {"export_side_data": "venc_params"}
             if aim:
                 container.seek(int(self._stamps[aim]), stream=stream)
             stored = (packet for packet in stored_packets(container, stream) if packet.size)

@@ -135,6 +135,11 @@ def test_choice_of_frames(cli, clip, options, expected):
     assert numbers(cli("enhance clip.mp4 -o out.png --json", options)) == expected
 
 
+def test_compression_counts_as_noise(cli, clip):
+    facts = json.loads(cli("enhance clip.mp4 -o out.png --json --window 1 --box 6,8,28,30").out)
+    assert facts["jobs"][0]["results"][0]["noise"] >= 1
+
+
 def test_impossible_choice_of_frames(refused, clip, photo):
     for options, cause in {
         "--frames 30-": "frames 0 to 29",

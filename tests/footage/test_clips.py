@@ -4,6 +4,8 @@ from scipy import ndimage
 
 from sk_halluc import enhance
 from sk_halluc.footage import choose_reference
+from sk_halluc.io.video import Clip
+from tests.io.test_video import write_clip
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +61,25 @@ def test_useless_frames_do_not_count(face, alone, scene, kind):
     result = fused(face, [other, other])
     assert face.error(result) < 1.02 * alone
     assert result.frames_used == [0]
+
+
+@pytest.mark.parametrize(("apart", "scale"), [(4, 8), (16, 2)])
+def test_a_cut_gives_what_the_reference_alone_does(scene, apart, scale):
+    face = scene(apart, scale)
+    one, five = (
+        enhance([face.frame(), *face.moved(count, np.flipud)], box=face.box, scale=scale) for count in (0, 4)
+    )
+    np.testing.assert_allclose(five.image, one.image, atol=0.01)
+    assert five.frame_weights[1:].tolist() == [0] * 4
+    assert np.isnan(five.residuals[1:]).all()
+
+
+def test_the_quantizer_makes_up_for_heavy_compression(scene, tmp_path):
+    face = scene(4, 8)
+    frames = [np.pad(frame, [(0, n % 2) for n in frame.shape]) for frame in (face.frame(), *face.moved(2))]
+    first = Clip(write_clip(tmp_path / "a.mp4", frames, qp="38")).read()[0]
+    blind, told = (enhance([first.pixels], box=face.box, scale=8, quantizer=q) for q in (0, first.quantizer))
+    assert face.gain(told) < min(face.gain(blind), 1)
 
 
 def test_the_face_is_followed_far_across_the_frame(face, alone):

@@ -136,6 +136,20 @@ def test_deep_grey_stays_deep_and_grey(tmp_path, pix_fmt):
     np.testing.assert_allclose(pixels, ramp, atol=300)
 
 
+@pytest.mark.parametrize(
+    ("options", "step"),
+    [
+        ({"qp": "28", "x264-params": "ipratio=1"}, 16),
+        ({"qp": "40", "x264-params": "ipratio=1"}, 64),
+        ({"codec": "mpeg2video", "qmin": "5", "qmax": "5"}, 10),
+        ({"codec": "libvpx-vp9"}, 16),
+        ({"codec": "ffv1"}, 0),
+    ],
+)
+def test_quantizer_is_that_of_the_encoder(tmp_path, options, step):
+    assert Clip(write_clip(tmp_path / "a.mkv", numbered(3), **options)).read()[0].quantizer == step
+
+
 def test_colour_stays_colour(tmp_path):
     pixels = np.full((32, 32, 3), (200, 100, 50), np.uint8)
     np.testing.assert_allclose(

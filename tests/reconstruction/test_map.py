@@ -116,6 +116,14 @@ def test_each_sample_has_its_own_frames_and_more_are_better():
     assert errors[2] < 0.6 * rms(cubic_spline(bursts[:1], SCALE), TRUTH)
 
 
+def test_frames_of_a_finer_scene_beat_the_spline_at_scale_2():
+    scene, offsets = texture((136, 136), sigma=3), np.array([(0, 0), (3, 1), (-1, 3), (2, -3)])
+    views = np.stack([scene[4 + y : 132 + y, 4 + x : 132 + x] for x, y in offsets])
+    truth, burst = degrade(views[:1], 4), Burst(np.rint(degrade(views, 8)), shifts=offsets / 8)
+    found = MAPSuperResolver().fit(degrade(truth, 2), truth).predict([burst])
+    assert rms(found, truth) < 0.9 * rms(cubic_spline([burst], 2), truth)
+
+
 def test_a_page_too_large_for_dense_factors():
     page = texture((24, 330), sigma=3)
     assert rms(solver().predict(degrade([page], SCALE, n_frames=4, random_state=0))[0], page) < 2

@@ -92,10 +92,12 @@ def text_pages(shape: tuple[int, int], font_size: int) -> list[np.ndarray]:
     return [make_text_pages(shape=size, font_size=font_size, random_state=i) for i, size in enumerate(sizes)]
 
 
-def text(shape: tuple[int, int], font_size: int, scale: int, algorithm: str = "auto") -> Job:
+def text(
+    shape: tuple[int, int], font_size: int, scale: int, algorithm: str = "auto", prior: str = "neighbors"
+) -> Job:
     train, page = text_pages(shape, font_size)
     model = (
-        make_hallucinator(search="global")
+        make_hallucinator(prior, search="global")
         .set_params(prior__algorithm=algorithm)
         .fit(degrade(train, scale), train)
     )
@@ -171,6 +173,10 @@ WORKLOADS: dict[str, Callable[[], Job]] = {
     },
     **{
         f"text: 160×512 ×2, {name}": partial(text, (160, 512), 14, 2, name)
+        for name in ("auto", "kd_tree", "brute")
+    },
+    **{
+        f"text: 160×512 ×2, paper, {name}": partial(text, (160, 512), 14, 2, name, "paper")
         for name in ("auto", "kd_tree", "brute")
     },
     "text: 160×512 ×2, exhaustive search": partial(exhaustive_text, (160, 512), 14, 2),

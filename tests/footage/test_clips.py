@@ -76,9 +76,12 @@ def test_a_cut_gives_what_the_reference_alone_does(scene, apart, scale):
 
 def test_the_quantizer_makes_up_for_heavy_compression(scene, tmp_path):
     face = scene(4, 8)
-    frames = [np.pad(frame, [(0, n % 2) for n in frame.shape]) for frame in (face.frame(), *face.moved(2))]
-    first = Clip(write_clip(tmp_path / "a.mp4", frames, qp="38")).read()[0]
-    blind, told = (enhance([first.pixels], box=face.box, scale=8, quantizer=q) for q in (0, first.quantizer))
+    others = face.moved(8)
+    frames = [np.pad(f, [(0, n % 2) for n in f.shape]) for f in (*others[:4], face.frame(), *others[4:])]
+    middle = Clip(write_clip(tmp_path / "a.mp4", frames, crf="32")).read()[4]
+    blind, told = (
+        enhance([middle.pixels], box=face.box, scale=8, quantizer=q) for q in (0, middle.quantizer)
+    )
     assert face.gain(told) < min(face.gain(blind), 1)
 
 

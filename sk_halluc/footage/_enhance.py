@@ -25,7 +25,8 @@ from ._tracking import tracked_burst
 _MARGIN = 3  # frame pixels around the box that are solved too, so that its border is as good as the rest
 _SURROUNDINGS = 32
 _WANTED_EYE_DISTANCE = 32
-_WORTH_FUSING = 0.1  # frames' worth of pixels; less than this is chance agreement, and only does harm
+# Numbers of frames, and the frames' worth that the others must add. Less is chance agreement, and does harm.
+_WORTH_FUSING = (2, 9), (0.1, 0.5)
 
 
 def enhance(
@@ -107,7 +108,8 @@ def enhance(
             return Target(burst, region, solved, box, scale, len(frames))
 
         fused = registered(burst)
-        if len(frames) == 1 or fused.weights.mean((1, 2))[1:].sum() > _WORTH_FUSING:
+        added = fused.weights.mean((1, 2))[1:].sum()
+        if len(frames) == 1 or added > np.interp(len(frames), *_WORTH_FUSING):
             return fused
         return registered(replace(burst, frames=burst.frames[:1], missing=burst.trust()[:1] == 0))
 

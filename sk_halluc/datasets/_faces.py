@@ -26,12 +26,12 @@ def load_face_folder(
     folder : path-like
         Where the photos that the table names are.
     landmarks : path-like, default=None
-        The table, by default ``landmarks.csv`` in `folder`. `sk_halluc.io.landmarks.read_landmarks` gives
+        The table, by default ``landmarks.csv`` in `folder`. The manual of ``sk-halluc train`` gives
         its columns; ``subject`` and ``split`` are optional. Points refer to the upright photo.
     color : bool, default=False
         Whether to return RGB instead of grey.
     method : {"similarity", "affine"}, default="similarity"
-        The warp, as in `sk_halluc.alignment.align_faces`. ``"affine"`` needs the nose.
+        The warp, as in `sk_halluc.align_faces`. ``"affine"`` needs the nose.
 
     Returns
     -------
@@ -47,6 +47,7 @@ def load_face_folder(
         landmarks : ndarray of shape (n, 2, 2) or (n, 3, 2)
             (x, y) in the photos: the eye on the image's left, the other eye, the nose.
         DESCR : str
+            Where the faces came from.
 
         Each other column of the table is an array of text under its own name.
     """

@@ -194,7 +194,9 @@ class LocalGaussian(Learned):
         origins: np.ndarray,
         found: Found,
     ) -> tuple[np.ndarray, ...]:
-        addresses, distances = found
+        # The draws follow the neighbours' order, which a search leaves to its back end and to NumPy.
+        order = found[0].argsort(1)
+        addresses, distances = (np.take_along_axis(values, order, 1) for values in found)
         blend, residual, rng = (
             Blend(observation.camera.shape),
             observation.residual(current),

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 
 from sk_halluc import Burst, ParentStructureRegressor, PyramidFeatures, degrade, make_hallucinator
 from sk_halluc.imaging.pyramids import derivatives, parent_structures
+from sk_halluc.priors._index import NeighborIndex
 from tests.synthetic import block_average, rms, texture, toy_faces
 
 
@@ -55,6 +56,14 @@ def test_back_ends_give_the_same_local_gaussian(search, algorithm):
         for name in ("brute", algorithm)
     )
     assert rms(first, second) < 0.02 * rms(first, high[:1])
+
+
+def test_the_order_of_the_neighbours_does_not_matter(monkeypatch):
+    high = np.array([texture((24, 20), seed, sigma=1) for seed in range(9)])
+    model, low, query = fit(high[1:], 2, 12), block_average(high[:1], 2), NeighborIndex.query
+    expected = model.predict(low)
+    monkeypatch.setattr(NeighborIndex, "query", lambda *given: [part[:, ::-1] for part in query(*given)])
+    assert_allclose(model.predict(low), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("n_neighbors", [1, 4])

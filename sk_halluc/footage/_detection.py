@@ -1,4 +1,4 @@
-"""Find faces with scikit-image's cascade, and keep those in which the eye finder also sees one."""
+"""Find faces with scikit-image's cascade, and keep those that stand a closer look."""
 
 from typing import Any
 
@@ -6,22 +6,19 @@ import numpy as np
 from scipy import ndimage
 
 from ._boxes import Box, grey_view
+from ._cascade import WINDOW, scan
 from ._frames import check_frames
-from ._models import eye_finder, find_eyes
+from ._models import CLEAR_LIKENESS, eye_finder, find_eyes
 
-_WINDOW = 24  # the cascade's own size
 _SMALLEST_FACE = 9
 _QUICK = {"scale_factor": 1.2, "step_ratio": 1.5, "min_neighbor_number": 2}
 _THOROUGH = {"scale_factor": 1.15, "step_ratio": 1, "min_neighbor_number": 3}
 # A search runs only if those before found no face, or one so small that others may be smaller.
 _SEARCHES = ((300_000, _QUICK), (1_500_000, _QUICK), (300_000, _THOROUGH))
-_LEAST_LIKENESS = (0.68, 0.78)
 _MARGIN = 12
 
 
 def _detections(frame: np.ndarray, zoom: float, effort: dict) -> list[Box]:
-    from skimage import data, feature
-
     factor = max(1, int(1 / zoom))
     step = max(1, factor // 3)  # Averaging a few pixels of each block is enough, and spares reading them all.
     grey = grey_view(frame[::step, ::step], factor // step)
@@ -31,12 +28,7 @@ def _detections(frame: np.ndarray, zoom: float, effort: dict) -> list[Box]:
         _MARGIN,
         "edge",
     )
-    found = feature.Cascade(data.lbp_frontal_face_cascade_filename()).detect_multi_scale(
-        grey / 255, min_size=(_WINDOW, _WINDOW), max_size=(min(grey.shape),) * 2, **effort
-    )
-    boxes = np.array(
-        [[face["c"] - _MARGIN, face["r"] - _MARGIN, face["width"], face["height"]] for face in found]
-    )
+    boxes = scan(grey, WINDOW, min(grey.shape), **effort) - (_MARGIN, _MARGIN, 0, 0)
     return [Box(*map(int, box)).within(frame.shape) for box in np.rint(boxes * coarse / zoom)]
 
 
@@ -65,7 +57,7 @@ def detect_faces(frame: Any) -> list[Box]:
     faces: list[Box] = []
     tried = []
     for pixels, effort in _SEARCHES:
-        zoom = min(_WINDOW / _SMALLEST_FACE, (pixels / (len(frame) * frame.shape[1])) ** 0.5)
+        zoom = min(WINDOW / _SMALLEST_FACE, (pixels / (len(frame) * frame.shape[1])) ** 0.5)
         if (zoom, effort) in tried or (faces and effort is _THOROUGH):
             continue
         tried.append((zoom, effort))
@@ -74,13 +66,15 @@ def detect_faces(frame: Any) -> list[Box]:
             for box in _detections(frame, zoom, effort)
             if min(box.shape) >= 4
         ]
-        # Clutter sometimes passes for a doubtful face, so beside a clear one more is asked.
-        least = np.clip(max((likeness for (_, likeness), _ in scored), default=0) - 0.15, *_LEAST_LIKENESS)
         for (eyes, likeness), _ in sorted(scored, key=lambda item: -item[0][1]):
             box = box_of_face(eyes).within(frame.shape)
-            if likeness >= least and min(box.shape) >= 4 and not any(_same_face(box, face) for face in faces):
+            if (
+                likeness >= CLEAR_LIKENESS
+                and min(box.shape) >= 4
+                and not any(_same_face(box, face) for face in faces)
+            ):
                 faces.append(box)
-        if faces and min(face.width for face in faces) * zoom > 2 * _WINDOW:
+        if faces and min(face.width for face in faces) * zoom > 2 * WINDOW:
             break
     return sorted(faces)
 

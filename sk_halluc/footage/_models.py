@@ -11,9 +11,13 @@ from ..alignment import EyeFinder, FaceAligner
 from ..imaging.warps import Shape, block_mean, fill_nearest
 from ..pipeline import load_face_model
 from ._boxes import Box, cut, grey_view
+from ._cascade import confirms_face
 
 FACE_LIKENESS = 0.65
 """The least likeness that counts as a frontal face."""
+
+CLEAR_LIKENESS = 0.82
+"""A likeness that clutter seldom reaches."""
 
 _SEARCH_SIDE = 48  # A box is shrunk to about this many pixels before its eyes are sought.
 
@@ -70,4 +74,9 @@ def find_eyes(
     if eyes is None:
         seen = finder.find(grey, np.array(box.moved(-region.corner)) / factor)
         eyes = (seen + 0.5) * factor - 0.5 + region.corner
-    return eyes, finder.likeness(grey, (eyes - region.corner + 0.5) / factor - 0.5)
+    seen = (eyes - region.corner + 0.5) / factor - 0.5
+    likeness = finder.likeness(grey, seen)
+    # The eye finder knows only faces like those it learned from, so its doubts get a second opinion.
+    if likeness < CLEAR_LIKENESS and confirms_face(grey, seen):
+        likeness = CLEAR_LIKENESS
+    return eyes, likeness

@@ -42,7 +42,7 @@ class Enhancement:
     eyes : ndarray of shape (2, 2) or None
         Their (x, y) in the first frame, the one on the image's left first.
     face_likeness : float or None
-        Near 1 for a frontal face, near 0 for anything else.
+        Near 1 for a frontal face, near 0 for anything else. At least 0.82 if the detector is sure of one.
     """
 
     image: np.ndarray

@@ -30,7 +30,9 @@ def quantizer(frame: av.VideoFrame, codec: str) -> float:
     coding = frame.side_data.get("VIDEO_ENC_PARAMS")
     if not isinstance(coding, VideoEncParams):
         return 0.0
-    index = float(np.median(coding.qp_map()))
+    # qp_map() refuses the extra row of blocks that pads an interlaced frame.
+    changes = [coding.block_params(block).delta_qp for block in range(coding.nb_blocks)]
+    index = coding.qp + float(np.median(changes or 0))
     return 2 ** ((index - 4) / 6) if coding.codec_type == VideoEncParamsType.H264 else index
 
 

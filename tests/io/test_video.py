@@ -150,6 +150,16 @@ def test_quantizer_is_that_of_the_encoder(tmp_path, options, step):
     assert Clip(write_clip(tmp_path / "a.mkv", numbered(3), **options)).read()[0].quantizer == step
 
 
+@pytest.mark.parametrize(
+    ("options", "step"),
+    [({"qp": "28", "x264-params": "ipratio=1"}, 16), ({"codec": "mpeg2video", "qmin": "5", "qmax": "5"}, 10)],
+)
+def test_interlaced_frames_with_an_odd_number_of_block_rows(tmp_path, options, step):
+    frames = np.random.default_rng(0).integers(0, 255, (3, 48, 64), np.uint8)
+    clip = Clip(write_clip(tmp_path / "a.mkv", frames, flags="+ildct+ilme", **options))
+    assert clip.read()[0].quantizer == step
+
+
 def test_colour_stays_colour(tmp_path):
     pixels = np.full((32, 32, 3), (200, 100, 50), np.uint8)
     np.testing.assert_allclose(

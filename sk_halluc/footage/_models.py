@@ -74,7 +74,8 @@ def find_eyes(
     if eyes is None:
         seen = finder.find(grey, np.array(box.moved(-region.corner)) / factor)
         eyes = (seen + 0.5) * factor - 0.5 + region.corner
-    seen = (eyes - region.corner + 0.5) / factor - 0.5
+    else:
+        seen = (eyes - region.corner + 0.5) / factor - 0.5
     likeness = finder.likeness(grey, seen)
     # The eye finder knows only faces like those it learned from, so its doubts get a second opinion.
     if likeness < CLEAR_LIKENESS and confirms_face(grey, seen):

@@ -46,15 +46,16 @@ class Observation:
         if noise is None:
             # A moved frame cuts through the grid's pixels, which are not as flat as Eq. 9 takes them to be.
             variance[1:] += np.interp(pitch, *_CUT_ERROR) ** 2
-        self.precision = (burst.trust() * (inside > 0.4) / variance).astype(np.float32)
-        seen = (burst.trust() * (inside > 0.4)).sum((1, 2))
-        self.n_frames = float(seen.sum() / max(seen.max(), 1e-30))
-        """How many frames' worth of pixels counted."""
+        counted = burst.trust() * (inside > 0.4)
+        self.precision = (counted / variance).astype(np.float32)
         if not self.precision.any():
             raise ValueError(
                 f"No known pixel of the {burst.frame_shape} frames falls on the {grid.shape} result. "
                 "Check the landmarks, shifts and missing pixels."
             )
+        seen = counted.sum((1, 2))
+        self.n_frames = float(seen.sum() / seen.max())
+        """How many frames' worth of pixels counted."""
 
     @cached_property
     def density(self) -> np.ndarray:

@@ -1,13 +1,14 @@
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 from PIL import Image
 
 from sk_halluc.cli import main
 from sk_halluc.datasets import load_sample_portraits
+from tests import clips
 
 
 @dataclass
@@ -71,12 +72,4 @@ def photo(cli, small):
 
 @pytest.fixture(scope="session")
 def write_clip():
-    def write(name, frames):
-        with av.open(name, "w") as container:
-            stream = container.add_stream("libx264", rate=10, options={"crf": "12"})
-            stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
-            for frame in frames:
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.copy(), format="rgb24")))
-            container.mux(stream.encode())
-
-    return write
+    return partial(clips.write_clip, rate=10, crf="12", g="250")

@@ -5,7 +5,7 @@ from scipy import ndimage
 from sk_halluc import enhance
 from sk_halluc.footage import choose_reference
 from sk_halluc.io.video import Clip
-from tests.io.test_video import write_clip
+from tests.clips import write_clip
 
 
 @pytest.fixture(scope="module")

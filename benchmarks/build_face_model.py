@@ -10,7 +10,7 @@ from sk_halluc.datasets import fetch_congress_faces
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", help="the file to write; the package reads sk_halluc/face_model.npz")
+    parser.add_argument("output", help="the file to write; the package reads sk_halluc/pretrained/faces.npz")
     parser.add_argument(
         "--train-only", action="store_true", help="leave the validation portraits out, to tune on"
     )

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .imaging.sample import Sample, as_samples, stack
+from ._records import Sample, as_samples, stack
 
 _loading = threading.Lock()
 _loaded: dict[str, Any] = {}

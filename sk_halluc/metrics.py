@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 from sklearn.metrics import make_scorer
 
+from ._records import check_images, check_same_scale
 from .imaging.color import white_level
-from .imaging.sample import check_images, check_same_scale
 
 __all__ = ["psnr", "psnr_scorer", "rms_error", "rms_scorer", "ssim", "ssim_scorer"]
 

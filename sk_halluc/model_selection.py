@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
 from ._parallel import on_dask, predict_batches
-from .imaging.sample import Sample, as_samples, check_images
+from ._records import Sample, as_samples, check_images
 
 __all__ = ["cross_val_priors", "on_dask", "predict_batches"]
 

@@ -17,11 +17,12 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .alignment import EyeFinder, FaceAligner, FrameRegistration
-from .imaging.sample import FeatureSpace
+from ._records import FeatureSpace
+from .faces import EyeFinder, FaceAligner
 from .io.atomic import atomic_write
 from .priors import LEARNED_PARTS, ParentStructureRegressor, PatchMixtureRegressor, PyramidFeatures
 from .reconstruction import MAPSuperResolver
+from .registration import FrameRegistration
 
 FORMAT, VERSION = "sk-halluc model", 1
 MAX_BYTES = 2 * 2**30

@@ -1,18 +1,17 @@
 """Ready-made pipelines."""
 
-from importlib import resources
 from typing import Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
-from .alignment import FaceAligner, FrameRegistration
-from .imaging.sample import Images, as_samples, stack
+from ._records import Images, as_samples, stack
+from .faces import FaceAligner
 from .priors import ParentStructureRegressor, PatchMixtureRegressor, PyramidFeatures
 from .reconstruction import MAPSuperResolver
+from .registration import FrameRegistration
 
 PRIORS = ("neighbors", "mixture", "paper", "hardie", "schultz")
-FACE_MODEL_FILE = resources.files(__package__) / "face_model.npz"
 
 
 def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") -> Pipeline:
@@ -61,27 +60,6 @@ def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") ->
     return Pipeline(list(steps.items()))
 
 
-def load_face_model(aligned: bool = False) -> Pipeline:
-    """Return the built-in fitted pipeline, which predicts the 128×96 canonical face.
-
-    Parameters
-    ----------
-    aligned : bool, default=False
-        If true, each input without landmarks is taken to cover exactly that face.
-        Otherwise its eyes are found, within its ``box`` if it has one.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> load_face_model(aligned=True).predict(np.full((1, 16, 12), 90, np.uint8)).shape
-    (1, 128, 96)
-    """
-    from .persistence import load_model
-
-    with resources.as_file(FACE_MODEL_FILE) as path:
-        return load_model(path).set_params(align__find_eyes=not aligned)
-
-
 def sample_images(model: Pipeline, X: Any, n_samples: int = 4, *, random_state: Any = None) -> Images:
     """Draw different images that all agree with each input, to show what its pixels leave open.
 
@@ -101,6 +79,7 @@ def sample_images(model: Pipeline, X: Any, n_samples: int = 4, *, random_state: 
     Examples
     --------
     >>> import numpy as np
+    >>> from sk_halluc import load_face_model
     >>> sample_images(load_face_model(aligned=True), np.eye(16, 12)[None], 3).shape
     (1, 3, 128, 96)
     """

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from sk_halluc import Burst, cubic_spline, degrade, make_hallucinator
 from sk_halluc.datasets import make_text_pages
-from sk_halluc.pipeline import FACE_MODEL_FILE
+from sk_halluc.pretrained import FACE_MODEL_FILE
 from tests.synthetic import SCENES, block_average, rms, scene, small_model, tinted, toy_faces, with_hole
 
 LEARNING = ["neighbors", "mixture", "paper"]

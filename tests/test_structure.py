@@ -9,16 +9,18 @@ import pytest
 import sk_halluc
 
 PACKAGE = Path(sk_halluc.__file__).parent
-ESTIMATORS = ["alignment", "priors", "reconstruction"]
 LAYERS = [
-    ["imaging"],
-    ["metrics", "_parallel"],
-    ESTIMATORS,
+    ["_base", "_validation", "_records", "imaging"],
+    ["metrics", "_parallel", "network"],
+    ["registration"],
+    ["faces"],
+    ["priors", "reconstruction"],
     ["io"],
     ["datasets"],
     ["persistence"],
-    ["pipeline", "model_selection"],
+    ["pipeline", "model_selection", "pretrained"],
     ["footage"],
+    ["report"],
     ["cli"],
     ["__main__"],
 ]
@@ -48,7 +50,7 @@ def test_imports_run_one_way_and_estimator_folders_stay_apart():
         for part in imported_parts(path)
     }
     assert ("priors", "imaging") in edges
-    assert [(user, used) for user, used in edges if user != used and DEPTH[used] >= DEPTH[user]] == []
+    assert [(user, used) for user, used in edges if user != used and DEPTH[used] >= max(DEPTH[user], 1)] == []
 
 
 def test_heavy_libraries_load_only_when_needed():
@@ -72,6 +74,7 @@ print(*sys.modules)
         "dask",
         "distributed",
         "tifffile",
+        "torch",
     }
     assert heavy & set(done.stdout.split()) == set()
 

@@ -11,11 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..datasets import load_sample_portraits, make_text_pages
-from ..footage.report import NOTICE
 from ..imaging.color import cast_like
 from ..imaging.simulate import cubic_spline, degrade
 from ..io.atomic import atomic_write
-from ..pipeline import load_face_model, make_hallucinator
+from ..pipeline import make_hallucinator
+from ..pretrained import load_face_model
+from ..report import NOTICE
 from ._messages import say, working
 from ._train import compare
 

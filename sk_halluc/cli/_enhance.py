@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 from sklearn.pipeline import Pipeline
 
-from ..footage.report import NOTICE, illustrate, render_report
 from ..io.atomic import atomic_write
 from ..persistence import load_model
+from ..report import NOTICE, illustrate, render_report
 from ._facts import job_facts, plain_name, run_facts
 from ._inputs import list_files
 from ._job import Enhancer

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..footage.report import NOTICE, describe
-from ..pipeline import FACE_MODEL_FILE
+from ..pretrained import FACE_MODEL_FILE
+from ..report import NOTICE, describe
 from ._inputs import Frame
 from ._job import Region
 from ._options import Options

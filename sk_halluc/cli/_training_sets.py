@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit
 
-from ..alignment import FaceAligner, align_faces
+from .._records import grey_bytes
 from ..datasets import load_face_folder, make_text_pages
+from ..faces import FaceAligner, align_faces
 from ..footage import detect_faces
 from ..imaging.burst import Burst
-from ..imaging.sample import grey_bytes
 from ..io.images import read_image
-from ..pipeline import load_face_model
+from ..pretrained import load_face_model
 from ._messages import explain, progress, say, working
 from ._pictures import conceal
 

@@ -56,7 +56,7 @@ def fetch_congress_faces(
     color : bool, default=False
         Whether to return RGB instead of grey.
     method : {"similarity", "affine"}, default="similarity"
-        The warp, as in `sk_halluc.alignment.align_faces`.
+        The warp, as in `sk_halluc.align_faces`.
     n_retries : int, default=3
         How many times a failed download is tried again.
     delay : float, default=1.0

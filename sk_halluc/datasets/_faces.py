@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from ..alignment import align_faces
+from ..faces import align_faces
 from ..imaging.color import luminance
 from ..imaging.warps import fill_nearest
 from ..io.landmarks import LandmarkTable, read_landmarks

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..alignment import FACE_SHAPE, canonical_points
+from ..faces import FACE_SHAPE, canonical_points
 from ..imaging import warps
 from ..imaging.burst import Burst
 from ..imaging.noise import estimate_noise, most_noise

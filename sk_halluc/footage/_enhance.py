@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from ..alignment import FrameRegistration, canonical_points, face_warp
+from .._base import MAX_SCALE
+from ..faces import canonical_points, face_warp
 from ..imaging import warps
 from ..imaging.burst import Burst, check_numbers, check_range
 from ..imaging.color import luminance
-from ..imaging.step import MAX_SCALE
 from ..pipeline import can_sample, sample_images
+from ..registration import FrameRegistration
 from ._boxes import Box
 from ._camera import with_camera
 from ._detection import box_of_face, detect_faces

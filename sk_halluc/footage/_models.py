@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ..alignment import EyeFinder, FaceAligner
+from ..faces import EyeFinder, FaceAligner
 from ..imaging.warps import Shape, block_mean, fill_nearest
-from ..pipeline import load_face_model
+from ..pretrained import load_face_model
 from ._boxes import Box, cut, grey_view
 from ._cascade import confirms_face
 

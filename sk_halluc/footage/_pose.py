@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..alignment import canonical_points
+from ..faces import canonical_points
 from ..imaging import warps
 from ..imaging.burst import Burst
-from ..imaging.observation import Grid, Observation
+from ..imaging.observation import Observation
 from ..imaging.pyramids import derivative_gain
 from ..imaging.solver import (
     finished_image,
@@ -17,7 +17,7 @@ from ..imaging.solver import (
     smooth_std,
     solve,
 )
-from ..imaging.warps import Shape
+from ..imaging.warps import Grid, Shape
 from ._target import Target
 
 _FEATHER = 0.05  # of the canonical face's height

@@ -5,8 +5,9 @@ import numpy as np
 from ..imaging import warps
 from ..imaging.burst import Burst
 from ..imaging.color import luminance
-from ..imaging.observation import Grid, Observation
+from ..imaging.observation import Observation
 from ..imaging.simulate import spline_enlarged
+from ..imaging.warps import Grid
 from ._boxes import Box
 from ._result import Enhancement
 
@@ -56,5 +57,5 @@ class Target:
             frame_weights=weights.mean((1, 2), float),
             residuals=np.sqrt(np.divide(squares, totals, out=np.full(len(totals), np.nan), where=totals > 0)),
             noise=float(burst.noise or 0),
-            blur=float(burst.blur),
+            blur=float(burst.blur or 0),
         )

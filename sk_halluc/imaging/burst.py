@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 
 from .color import WHITE, to_planes, white_level
-from .warps import Shape, fill_nearest, translation
+from .warps import Grid, Shape, fill_nearest, translation
 
 MAX_BLUR = 4.0
+_CAMERA_LIMITS = {
+    "blur": (0, MAX_BLUR),
+    "fill_factor": (0.01, 1),
+    "noise": (0, WHITE),
+    "quantizer": (0, 10_000),
+}
 
 
 def check_pixels(pixels: Any, name: str) -> np.ndarray:
@@ -70,14 +76,18 @@ class Burst:
         True where a pixel is unknown.
     weights : array-like of shape (k, h, w), optional
         Trust in each pixel, from 0 to 1. Its noise variance is divided by this.
-    blur : float, default=0
-        Standard deviation of the Gaussian optical blur, in pixels of the frames.
-    fill_factor : float, default=1
-        Side of a pixel's light-sensitive square, as a share of the pixel's side.
+    blur : float, optional
+        Standard deviation of the Gaussian optical blur, in pixels of the frames. By default the model's.
+    fill_factor : float, optional
+        Side of a pixel's light-sensitive square, as a share of the pixel's side. By default the model's.
     noise : float, optional
         Standard deviation of the noise, in grey levels of 255. Estimated if not given.
+    quantizer : float, optional
+        The step with which a video codec quantised the reference. Only a network reads it.
     white : float, optional
         The value of white. By default it is read from the data.
+    output : Grid, optional
+        The pixels to recover. By default those of the model: its canonical face, or the whole frame.
 
     Examples
     --------
@@ -94,10 +104,12 @@ class Burst:
     box: np.ndarray | None = None
     missing: np.ndarray | None = None
     weights: np.ndarray | None = None
-    blur: float = 0.0
-    fill_factor: float = 1.0
+    blur: float | None = None
+    fill_factor: float | None = None
     noise: float | None = None
+    quantizer: float | None = None
     white: float | None = None
+    output: Grid | None = None
 
     def __post_init__(self) -> None:
         store = self.__dict__
@@ -131,10 +143,9 @@ class Burst:
             check_range(self.weights.max(), "The greatest of weights", 0, 1)
         if self.box is not None and self.box[2:].min() <= 0:
             raise ValueError(f"box must have a positive width and height, got {self.box.tolist()}.")
-        check_range(self.blur, "blur", 0, MAX_BLUR)
-        check_range(self.fill_factor, "fill_factor", 0.01, 1)
-        if self.noise is not None:
-            check_range(self.noise, "noise", 0, WHITE)
+        for name, limits in _CAMERA_LIMITS.items():
+            if store[name] is not None:
+                check_range(store[name], name, *limits)
         self._check_motion()
         known = self.trust() > 0
         if not known.any():

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._base import MAX_SCALE
 from .burst import Burst, check_range
 from .footprint import axis_taps
 from .observation import ROUNDING_NOISE
 from .solver import photograph_stiffness
-from .step import MAX_SCALE
 
 _FREQUENCIES = 8  # sampled along each axis of the frames' own band
 
@@ -61,7 +61,7 @@ def determined_detail(burst: Burst, scale: int) -> DeterminedDetail:
         margin = 16 * scale
         centres = margin + (shifts[:, axis] + 0.5) * scale - 0.5
         weights, pixels, _ = axis_taps(
-            centres, 2 * margin + scale, scale * burst.fill_factor, scale * burst.blur
+            centres, 2 * margin + scale, scale * (burst.fill_factor or 1), scale * (burst.blur or 0)
         )
         return np.einsum("kt,ktfa->fka", weights, np.exp(2j * np.pi * np.multiply.outer(pixels, cycles)))
 

@@ -1,13 +1,12 @@
 """A burst as evidence about the pixels of one output grid: values, camera and confidence."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from .burst import Burst
 from .camera import Camera
-from .warps import Shape, compose, scaling
+from .warps import Grid, compose
 
 ROUNDING_NOISE = 12**-0.5
 """The standard deviation, in grey levels, that rounding to 8 bits adds."""
@@ -16,26 +15,15 @@ _OUTSIDE_ERROR = 5.0  # grey levels, for each image pixel of a footprint that li
 _CUT_ERROR = (2, 4), (3.0, 0.0)  # magnifications, and grey levels there
 
 
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """The pixels to recover: their ``shape``, and the ``warp`` onto them from the reference frame."""
-
-    shape: Shape
-    warp: np.ndarray
-
-    @classmethod
-    def covering(cls, frame_shape: Shape, scale: float) -> "Grid":
-        """Return the grid that covers a whole frame, ``scale`` times as fine."""
-        return cls((round(frame_shape[0] * scale), round(frame_shape[1] * scale)), scaling(scale))
-
-
 class Observation:
     """The data term of Eq. 14. ``noise`` overrides the burst's own; otherwise ``slack`` adds to that."""
 
     def __init__(self, burst: Burst, grid: Grid, noise: float | None = None, slack: float = 0) -> None:
         flow = None if burst.flow is None else burst.flow @ grid.warp[:, :2].T
         warps = compose(grid.warp, burst.motion())
-        self.camera = Camera(warps, burst.frame_shape, grid.shape, burst.blur, burst.fill_factor, flow)
+        self.camera = Camera(
+            warps, burst.frame_shape, grid.shape, burst.blur or 0, burst.fill_factor or 1, flow
+        )
         self.planes = burst.planes()
         own = float(np.hypot(burst.noise or 0, ROUNDING_NOISE))
         self.noise = float(np.hypot(own, slack)) if noise is None else noise

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import ndimage
 from sklearn.utils import check_random_state
 
+from .._base import MAX_SCALE
+from .._records import Images, as_samples, check_images, stack
 from .burst import MAX_BLUR, Burst, check_range
 from .camera import Camera
 from .color import WHITE, cast_like, white_level
 from .footprint import axis_matrix
-from .sample import Images, as_samples, check_images, stack
-from .step import MAX_SCALE
 from .warps import compose, fill_nearest, scaling, translation
 
 

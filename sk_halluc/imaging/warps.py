@@ -1,10 +1,25 @@
 """Affine warps as ``(2, 3)`` matrices on (x, y) points, with pixel centres at whole numbers."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
 Shape = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The pixels to recover: their ``shape``, and the ``warp`` onto them from the reference frame."""
+
+    shape: Shape
+    warp: np.ndarray
+
+    @classmethod
+    def covering(cls, frame_shape: Shape, scale: float) -> "Grid":
+        """Return the grid that covers a whole frame, ``scale`` times as fine."""
+        return cls((round(frame_shape[0] * scale), round(frame_shape[1] * scale)), scaling(scale))
 
 
 def translation(shifts: ArrayLike) -> np.ndarray:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
+from .._base import Learned, require
 from ..imaging.observation import Observation
 from ..imaging.solver import smoothness, solve
-from ..imaging.step import Learned, require
 from ._conditioning import Posterior
 from ._mixture import quantised
 from ._uncertainty import Estimate, mixed

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import TransformerStep
+from .._records import Images, Prediction, Sample, as_samples, check_training, grey_bytes, stack
 from ..imaging.observation import Observation
-from ..imaging.sample import Images, Prediction, Sample, as_samples, check_training, grey_bytes, stack
 from ..imaging.solver import finished_image
-from ..imaging.step import TransformerStep
 from ..metrics import PSNRScoreMixin
 from ._groups import chunks
 

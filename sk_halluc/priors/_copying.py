@@ -6,9 +6,9 @@ from functools import cache, cached_property
 import numpy as np
 from scipy import ndimage
 
+from .._base import Learned
+from .._records import Features, FeatureSpace, Prediction
 from ..imaging.pyramids import derivatives
-from ..imaging.sample import Features, FeatureSpace, Prediction
-from ..imaging.step import Learned
 from ..imaging.warps import Shape, block_expand, block_mean, fill_nearest
 from ._bank import GlobalBank, PositionBank
 from ._examples import Examples, Sheet

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..imaging.step import Learned, require
+from .._base import Learned, require
 from ..imaging.warps import Shape
 
 

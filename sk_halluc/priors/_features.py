@@ -9,11 +9,12 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import TransformerStep
+from .._records import Features, FeatureSpace, Sample, as_samples, check_training, grid_of
 from ..imaging import warps
-from ..imaging.observation import Grid, Observation
-from ..imaging.sample import Features, FeatureSpace, Sample, as_samples, check_training, grid_of
+from ..imaging.observation import Observation
 from ..imaging.solver import rough_reconstruction
-from ..imaging.step import TransformerStep
+from ..imaging.warps import Grid
 
 _CLEAN = 2.0  # Below this noise a frame describes itself better than a fusion does.
 
@@ -88,7 +89,9 @@ def describe(sample: Sample, space: FeatureSpace) -> Sample:
     """Return the sample with its features in ``space``."""
     burst, grid, cell = sample.burst, grid_of(sample, space.scale), space.cell
     known, frames = burst.trust() > 0, burst.planes()[0]
-    as_trained = sample.grid is None and cell == space.scale and not burst.blur and burst.fill_factor == 1
+    as_trained = (
+        sample.grid is None and cell == space.scale and not burst.blur and burst.fill_factor in (None, 1)
+    )
     clean = as_trained and (burst.noise or 0) < _CLEAN
     per_frame = space.per_frame and cell == space.scale
     smooth = None

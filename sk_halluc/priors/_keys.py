@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from .._records import FeatureSpace
 from ..imaging.footprint import shrinking
-from ..imaging.sample import FeatureSpace
 from ._bank import Found, GlobalBank, PositionBank
 from ._examples import Examples
 from ._groups import chunks

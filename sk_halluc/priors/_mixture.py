@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from .._base import Learned, require
 from ..imaging.footprint import shrinking
-from ..imaging.step import Learned, require
 from ._conditioning import inverse_cholesky
 from ._patches import PatchEvidence, change_basis, patch_basis
 

@@ -6,10 +6,10 @@ from functools import cache, cached_property, partial
 import numpy as np
 from scipy import ndimage
 
+from .._base import Learned
+from .._records import Features, FeatureSpace, Prediction
 from ..imaging.observation import Observation
-from ..imaging.sample import Features, FeatureSpace, Prediction
 from ..imaging.solver import rough_reconstruction
-from ..imaging.step import Learned
 from ..imaging.warps import block_expand
 from ._appearance import Appearance, is_wanted
 from ._bank import Found

@@ -7,8 +7,8 @@ from typing import ClassVar
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from ..imaging.sample import FeatureSpace, Prediction, Sample, grid_of
-from ..imaging.step import require
+from .._base import require
+from .._records import FeatureSpace, Prediction, Sample, grid_of
 from ._base import Prior, observe
 from ._copying import CopiedNeighbor
 from ._examples import Examples

@@ -9,10 +9,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
-from ..imaging.observation import Grid, Observation
-from ..imaging.sample import Prediction, Sample, as_samples, grid_of
+from .._base import MAX_SCALE, require
+from .._records import Prediction, Sample, as_samples, grid_of
+from ..imaging.observation import Observation
 from ..imaging.solver import rough_reconstruction
-from ..imaging.step import MAX_SCALE, require
+from ..imaging.warps import Grid
 from ._appearance import Appearance, hole_share
 from ._base import Prior, observe
 from ._examples import common_shape, with_mirrors

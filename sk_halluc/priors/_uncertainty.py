@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
+from .._records import Prediction
 from ..imaging.observation import Observation
-from ..imaging.sample import Prediction
 
 Estimate = tuple[np.ndarray, ...]
 """An image, the posterior variance within its patches, and the variance between them."""

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Step
+from .._records import Images, Sample, as_samples, check_training, grid_of, stack
 from ..imaging.observation import Observation
-from ..imaging.sample import Images, Sample, as_samples, check_training, grid_of, stack
 from ..imaging.solver import finished_image, finished_std, smooth_std
-from ..imaging.step import Step
 from ..imaging.warps import magnification
 from ..metrics import PSNRScoreMixin
 from ._penalties import GradientPenalty

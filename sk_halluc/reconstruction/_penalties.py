@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from .._records import Prediction
 from ..imaging.observation import Observation
 from ..imaging.pyramids import derivative_gain, derivatives, derivatives_adjoint
-from ..imaging.sample import Prediction
 from ..imaging.solver import solve, warn_unconverged
 
 _MAX_REWEIGHTINGS = 100

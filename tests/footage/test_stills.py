@@ -135,7 +135,7 @@ def test_a_wall_does_not_look_like_a_face():
 
 
 def test_a_face_that_the_eye_finder_doubts_is_still_found(scene, monkeypatch):
-    monkeypatch.setattr("sk_halluc.alignment.EyeFinder.likeness", lambda *_: 0.45)
+    monkeypatch.setattr("sk_halluc.faces.EyeFinder.likeness", lambda *_: 0.45)
     assert enhance([scene(12, 2).frame()]).looks_like_face
     assert detect_faces(data.gravel()[::2, ::2]) == []
 

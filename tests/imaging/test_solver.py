@@ -3,8 +3,9 @@ import pytest
 from scipy import fft
 
 from sk_halluc import degrade
-from sk_halluc.imaging.observation import Grid, Observation
+from sk_halluc.imaging.observation import Observation
 from sk_halluc.imaging.solver import smoothness, solve
+from sk_halluc.imaging.warps import Grid
 from tests.synthetic import rms, texture
 
 

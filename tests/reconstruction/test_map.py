@@ -4,7 +4,7 @@ from scipy import optimize
 from sklearn.exceptions import ConvergenceWarning
 
 from sk_halluc import Burst, MAPSuperResolver, cubic_spline, degrade
-from sk_halluc.imaging.sample import Prediction, Sample
+from sk_halluc._records import Prediction, Sample
 from tests.synthetic import derivative_matrices, overlap_matrix, rms, texture, toy_faces
 
 SHAPE, SCALE = (18, 15), 3

@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import linalg, ndimage
 
+from .._base import Learned, require
 from ..imaging import warps
 from ..imaging.camera import Camera
-from ..imaging.step import Learned, require
 from ._canonical import canonical_points
 
 _N_ROUNDS, _MOST_POSES = 6, 30_000

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._records import check_images
 from ..imaging.burst import check_numbers
 from ..imaging.color import cast_like
-from ..imaging.sample import check_images
 from ..imaging.warps import Shape, fit_warp, resample
 
 FACE_SHAPE = (128, 96)

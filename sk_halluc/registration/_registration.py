@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 
+from .._base import TransformerStep
+from .._records import as_samples
 from ..imaging.burst import Burst
 from ..imaging.noise import estimate_noise
-from ..imaging.sample import as_samples
-from ..imaging.step import TransformerStep
 from ._agreement import agreement, match_exposure, repeated_frames
 from ._motion import estimate_flow, estimate_warps, refine_jointly
 

@@ -11,12 +11,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ..footage._boxes import Box
+from ..footage._result import Enhancement
 from ..imaging.color import WHITE, cast_like, white_level
 from ..io.images import Picture
-from ._boxes import Box
-from ._result import Enhancement
-
-__all__ = ["NOTICE", "describe", "illustrate", "render_report"]
 
 NOTICE = "The added detail is estimated, not recorded. It does not establish identity, or what a text says."
 

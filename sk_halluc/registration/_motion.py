@@ -8,8 +8,9 @@ from scipy import ndimage
 from ..imaging import warps
 from ..imaging.burst import Burst
 from ..imaging.matching import best_offset, match_scores
-from ..imaging.observation import Grid, Observation
+from ..imaging.observation import Observation
 from ..imaging.solver import smoothness, solve
+from ..imaging.warps import Grid
 
 _BLUR = 0.8  # frame pixels; enough to damp aliasing, and no more
 _FLOW_WINDOW, _FLOW_STIFFNESS = 2.0, 1.0

@@ -8,9 +8,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from ..imaging.observation import Grid
-from ..imaging.sample import Sample, as_samples, check_images, grey_bytes
-from ..imaging.step import TransformerStep
+from .._base import TransformerStep
+from .._records import Sample, as_samples, check_images, grey_bytes
+from ..imaging.warps import Grid
 from ._canonical import METHODS, canonical_points, face_warp
 from ._eyes import EyeFinder
 

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .burst import Burst, check_pixels
-from .color import WHITE, luminance, white_level
-from .observation import Grid
-from .pyramids import parent_structures
-from .step import MAX_SCALE, require
-from .warps import Shape
+from ._base import MAX_SCALE, require
+from .imaging.burst import Burst, check_pixels
+from .imaging.color import WHITE, luminance, white_level
+from .imaging.pyramids import parent_structures
+from .imaging.warps import Grid, Shape
 
 Images = np.ndarray | list[np.ndarray]
 
@@ -63,11 +62,24 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """What a prior expects, in grey levels: an ``image``, whose gradients count unless others are given."""
+    """What a prior expects on the sample's grid, in grey levels of 255.
+
+    Attributes
+    ----------
+    image : ndarray of shape (H, W)
+        The brightness.
+    std : ndarray of shape (H, W), optional
+        Its standard deviation. By default a rule of thumb.
+    gradients : ndarray of shape (4, H, W), optional
+        The derivatives of Eq. 6, if they are not those of ``image``.
+    chroma : ndarray of shape (2, H, W), optional
+        Red and blue, less the brightness. By default they are solved as smooth.
+    """
 
     image: np.ndarray
     std: np.ndarray | None = None
     gradients: np.ndarray | None = None
+    chroma: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..imaging import warps
 from ..imaging.burst import Burst
-from ..imaging.observation import ROUNDING_NOISE, Grid, Observation
+from ..imaging.observation import ROUNDING_NOISE, Observation
 from ..imaging.solver import smoothness, solve
+from ..imaging.warps import Grid
 from ._motion import Interpolant, smoothed
 
 _ALIASING = 0.035  # of the finest detail's energy, the share that aliasing leaves in a smoothed difference

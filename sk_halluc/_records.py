@@ -1,12 +1,12 @@
 """The records that pass from step to step, and the checks on ``X`` and ``y``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ._base import MAX_SCALE, require
+from ._base import MAX_SCALE, Learned, require
 from .imaging.burst import Burst, check_pixels
 from .imaging.color import WHITE, luminance, white_level
 from .imaging.pyramids import parent_structures
@@ -16,7 +16,7 @@ Images = np.ndarray | list[np.ndarray]
 
 
 @dataclass(frozen=True)
-class FeatureSpace:
+class FeatureSpace(Learned):
     """How parent structures are made, so that training images can be described as inputs are."""
 
     scale: int
@@ -92,6 +92,10 @@ class Sample:
     prediction: Prediction | None = None
     training: bool = False
     """True after a prior's ``fit_transform``, which predicts nothing."""
+
+    def with_prediction(self, prediction: Prediction) -> "Sample":
+        """Return this sample as a prior passes it on."""
+        return replace(self, features=None, prediction=prediction, training=False)
 
 
 def _items(images: Any, name: str) -> Any:

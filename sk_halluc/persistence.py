@@ -1,45 +1,38 @@
 """A model file that holds only arrays and JSON, so that opening one runs no code.
 
-The file is a zip archive. ``model.json`` holds the format's version and a tree of objects, each named
-from a fixed list of classes. Each array's bytes are a member of their own, with type and shape in the tree.
+The file is a zip archive that ``np.load`` also opens. ``model.json`` holds the format's version and a tree
+of objects, each named from the package's own steps and fitted parts. Each array is a ``.npy`` member.
+In version 1 it was a ``.bin`` member of bare bytes, with its type and shape in the tree.
 """
 
+import io
 import json
 import math
 import os
 import zipfile
 import zlib
-from dataclasses import fields, is_dataclass
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ._records import FeatureSpace
-from .faces import EyeFinder, FaceAligner
+from . import faces, priors, reconstruction, registration  # noqa: F401  (Importing them fills SAVABLE.)
+from ._base import SAVABLE, Learned, Step, new_part
 from .io.atomic import atomic_write
-from .priors import LEARNED_PARTS, ParentStructureRegressor, PatchMixtureRegressor, PyramidFeatures
-from .reconstruction import MAPSuperResolver
-from .registration import FrameRegistration
 
-FORMAT, VERSION = "sk-halluc model", 1
+__all__ = ["holds_images", "load_model", "new_part", "save_model"]
+
+FORMAT, VERSION = "sk-halluc model", 2
 MAX_BYTES = 2 * 2**30
 _MAX_JSON_BYTES = 2**20
 _INDEX = "model.json"
-_DTYPES = ("|u1", "|i1", "<i8", "<f4", "<f8")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError)
-_DAMAGE += (ValueError, TypeError, LookupError, AttributeError)  # type: ignore[assignment]
-_FITTED = {
-    FrameRegistration: set(),
-    FaceAligner: {"shape_", "eye_finder_"},
-    PyramidFeatures: {"scale_"},
-    ParentStructureRegressor: {"scale_", "model_"},
-    PatchMixtureRegressor: {"scale_", "shape_", "mixtures_", "appearance_"},
-    MAPSuperResolver: {"scale_"},
-}
-_CLASSES = {cls.__name__: cls for cls in (*_FITTED, *LEARNED_PARTS, EyeFinder, FeatureSpace, Pipeline)}
+_DTYPES = ("|b1", "|u1", "|i1", "<u2", "<i2", "<i4", "<i8", "<f2", "<f4", "<f8")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError, TokenError)
+_DAMAGE += (ValueError, TypeError, LookupError, AttributeError, SyntaxError)  # type: ignore[assignment]
 
 
 def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
@@ -54,33 +47,42 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         return [_encode(item, arrays) for item in value]
     if isinstance(value, tuple):
         return {"tuple": _encode(list(value), arrays)}
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {"dict": each(value)}
     if isinstance(value, np.ndarray):
-        arrays.append(np.ascontiguousarray(value, value.dtype.newbyteorder("<")))
-        return {"array": len(arrays) - 1, "dtype": arrays[-1].dtype.str, "shape": value.shape}
-    if isinstance(value, np.random.RandomState):
-        return None  # It served only the fit, and has moved on since.
+        arrays.append(np.asarray(value, value.dtype.newbyteorder("<"), order="C"))
+        if arrays[-1].dtype.str not in _DTYPES:
+            raise TypeError(f"A model file cannot hold an array of {value.dtype}. Use joblib.")
+        return {"array": len(arrays) - 1}
+    if isinstance(value, np.random.RandomState | os.PathLike):
+        return None  # Both served only the fit, and a path would tell of the machine that it ran on.
     name = type(value).__name__
-    if _CLASSES.get(name) is not type(value):
+    if type(value) not in (Pipeline, SAVABLE.get(name)):
         raise TypeError(
             f"Only this package's estimators and a Pipeline of them can be saved, got {name}. Use joblib."
         )
-    if is_dataclass(value):
-        return {
-            "class": name,
-            "params": each({field.name: getattr(value, field.name) for field in fields(value)}),
-        }
+    if isinstance(value, Learned):
+        return {"class": name, "params": each(value.__getstate__())}
     check_is_fitted(value)
-    assert isinstance(value, BaseEstimator)
     if isinstance(value, Pipeline):
         return {"class": name, "params": each({"steps": list(value.steps)})}
-    fitted = {attribute: getattr(value, attribute) for attribute in sorted(_FITTED[type(value)])}
+    fitted = {attribute: getattr(value, attribute) for attribute in sorted(value._fitted)}
     return {"class": name, "params": each(value.get_params(deep=False)), "fitted": each(fitted)}
 
 
-def save_model(model: BaseEstimator, path: str | os.PathLike, *, overwrite: bool = False) -> None:
+def holds_images(model: Any) -> bool:
+    """Return whether a training image could be got back from a fitted pipeline or step."""
+    if isinstance(model, Pipeline):
+        return any(holds_images(step) for _, step in model.steps)
+    return isinstance(model, Step) and model.holds_images
+
+
+def save_model(
+    model: BaseEstimator, path: str | os.PathLike, *, overwrite: bool = False, include_images: bool = False
+) -> None:
     """Write a fitted pipeline, or one of its steps, as arrays and JSON.
 
-    The file appears whole or not at all. That of a neighbour model contains the training images.
+    The file appears whole or not at all.
 
     Parameters
     ----------
@@ -90,17 +92,26 @@ def save_model(model: BaseEstimator, path: str | os.PathLike, *, overwrite: bool
         Used as given; ``.npz`` is the usual suffix.
     overwrite : bool, default=False
         Whether an existing file may be replaced.
+    include_images : bool, default=False
+        Whether to save a model that gives its training images away: any neighbour model,
+        and any other that was fitted to too few distinct subjects.
     """
     if not isinstance(model, BaseEstimator):
         raise TypeError(f"model must be a fitted pipeline or estimator, got {type(model).__name__}.")
     arrays: list[np.ndarray] = []
     index = json.dumps({"format": FORMAT, "version": VERSION, "model": _encode(model, arrays)}, indent=1)
-    _check_size(sum(array.nbytes for array in arrays), MAX_BYTES)
+    if holds_images(model) and not include_images:
+        raise ValueError(
+            "This model holds its training images: it searches them, or it learned from too few distinct "
+            "subjects to hide them. Pass include_images=True to save it all the same."
+        )
+    members = {_INDEX: index.encode()}
+    for number, array in enumerate(arrays):
+        npy.write_array(buffer := io.BytesIO(), array, (1, 0), allow_pickle=False)
+        members[f"{number}.npy"] = buffer.getvalue()
+    _check_size(sum(map(len, members.values())), MAX_BYTES)
     with atomic_write(path, overwrite=overwrite) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, data in [
-            (_INDEX, index.encode()),
-            *((f"{i}.bin", array.tobytes()) for i, array in enumerate(arrays)),
-        ]:
+        for name, data in members.items():
             # A ZipInfo of our own has a fixed date, so that equal models give equal files.
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
 
@@ -110,12 +121,49 @@ def _check_size(size: int, limit: int) -> None:
         raise ValueError(f"it holds {size:,} bytes, and the limit is {limit:,}")
 
 
-def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+def _member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     member = archive.getinfo(name)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError(f"{name} is compressed in a way that this format does not use")
+    return member
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    member = _member(archive, name)
     with archive.open(member) as file:
         return file.read(member.file_size)
+
+
+def _read_array(node: dict[str, Any], archive: zipfile.ZipFile, unread: set[str]) -> np.ndarray:
+    bare = "dtype" in node  # as in version 1
+    name = f"{node['array']}.{'bin' if bare else 'npy'}"
+    unread.remove(name)  # Reading one member many times would get round the limit on size.
+    if bare:
+        shape, by_columns, dtype, start = node["shape"], False, np.dtype(node["dtype"]), 0
+    else:
+        with archive.open(_member(archive, name)) as file:
+            npy.read_magic(file)
+            (shape, by_columns, dtype), start = npy.read_array_header_1_0(file), file.tell()
+    if dtype.str not in _DTYPES or by_columns:
+        raise ValueError(f"{name} has the type {dtype.str!r}, or is stored by columns")
+    if archive.getinfo(name).file_size != start + math.prod(map(int, shape)) * dtype.itemsize:
+        raise ValueError(f"{name} does not have the size of its shape {shape}")
+    array = np.frombuffer(_read(archive, name), dtype, offset=start).reshape(shape)
+    if array.dtype.kind == "f" and not math.isfinite(array.sum(dtype=float)):
+        raise ValueError(f"{name} holds values that are not finite")
+    return array
+
+
+def _restore_step(cls: type[Step], params: dict[str, Any], fitted: dict[str, Any]) -> Step:
+    step = cls(**params)
+    step._validate_params()
+    if not all(name.endswith("_") and not name.startswith("_") for name in fitted):
+        raise ValueError(f"{cls.__name__} has the fitted attributes {sorted(fitted)}")
+    step.__setstate__(vars(step) | fitted)
+    if {name for name in vars(step) if name.endswith("_")} != set(cls._fitted):
+        raise ValueError(f"{cls.__name__} needs the fitted attributes {cls._fitted}, got {sorted(fitted)}")
+    step._check_fitted_state()
+    return step
 
 
 def _decode(node: Any, archive: zipfile.ZipFile, unread: set[str]) -> Any:
@@ -128,36 +176,22 @@ def _decode(node: Any, archive: zipfile.ZipFile, unread: set[str]) -> Any:
         return node
     if "tuple" in node:
         return tuple(_decode(node["tuple"], archive, unread))
+    if "dict" in node:
+        return each(node["dict"])
     if "array" in node:
-        name = f"{node['array']}.bin"
-        unread.remove(name)  # Reading one member many times would get round the limit on size.
-        if node["dtype"] not in _DTYPES:
-            raise ValueError(f"{name} has the type {node['dtype']!r}")
-        if (
-            archive.getinfo(name).file_size
-            != math.prod(map(int, node["shape"])) * np.dtype(node["dtype"]).itemsize
-        ):
-            raise ValueError(f"{name} does not have the size of its shape {node['shape']}")
-        array = np.frombuffer(_read(archive, name), node["dtype"]).reshape(node["shape"])
-        if array.dtype.kind == "f" and not math.isfinite(array.sum(dtype=float)):
-            raise ValueError(f"{name} holds values that are not finite")
-        return array
-    if node["class"] not in _CLASSES:
-        raise ValueError(f"it names the unknown class {node['class']!r}")
-    cls = _CLASSES[node["class"]]
-    if cls is Pipeline:
+        return _read_array(node, archive, unread)
+    if node["class"] == Pipeline.__name__:
         steps = _decode(node["params"]["steps"], archive, unread)
-        if not all(type(step) in (*_FITTED, Pipeline) or step in (None, "passthrough") for _, step in steps):
+        if not all(isinstance(step, Step | Pipeline) or step in (None, "passthrough") for _, step in steps):
             raise ValueError("a step of its pipeline is not an estimator")
         return Pipeline(steps)
-    value = cls(**each(node["params"]))
-    if cls in _FITTED:
-        value._validate_params()
-        if set(node["fitted"]) != _FITTED[cls]:
-            raise ValueError(f"{cls.__name__} has the fitted attributes {sorted(node['fitted'])}")
-        vars(value).update(each(node["fitted"]))
-        value._check_fitted_state()
-    return value
+    if node["class"] not in SAVABLE:
+        raise ValueError(f"it names the unknown class {node['class']!r}")
+    if issubclass(cls := SAVABLE[node["class"]], Step):
+        return _restore_step(cls, each(node["params"]), each(node["fitted"]))
+    part = new_part(node["class"])
+    part.__setstate__(each(node["params"]))
+    return part
 
 
 def load_model(path: str | os.PathLike) -> Any:

@@ -66,7 +66,7 @@ def sample_images(model: Pipeline, X: Any, n_samples: int = 4, *, random_state: 
     Parameters
     ----------
     model : Pipeline
-        Fitted, with a :class:`PatchMixtureRegressor` before its last step.
+        Fitted, with a prior that has ``draw``, such as :class:`PatchMixtureRegressor`, before its last step.
     X : array-like, or list of images or Burst
     n_samples : int, default=4
         Draws for each input.
@@ -84,7 +84,7 @@ def sample_images(model: Pipeline, X: Any, n_samples: int = 4, *, random_state: 
     (1, 3, 128, 96)
     """
     if not can_sample(model):
-        raise TypeError("Only a pipeline whose prior is a PatchMixtureRegressor can draw samples.")
+        raise TypeError("This pipeline's prior cannot draw samples; a PatchMixtureRegressor can.")
     if n_samples < 1:
         raise ValueError(f"n_samples must be at least 1, got {n_samples}.")
     rng, samples = check_random_state(random_state), as_samples(X)
@@ -95,4 +95,4 @@ def sample_images(model: Pipeline, X: Any, n_samples: int = 4, *, random_state: 
 
 def can_sample(model: Pipeline) -> bool:
     """Return whether :func:`sample_images` works with ``model``."""
-    return len(model) > 1 and isinstance(model[-2], PatchMixtureRegressor)
+    return len(model) > 1 and hasattr(model[-2], "draw")

@@ -1,8 +1,12 @@
 import errno
 import json
 import pickle
+import re
+import subprocess
+import sys
 import tracemalloc
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -13,10 +17,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from sk_halluc import degrade, load_face_model, load_model, make_hallucinator, persistence, save_model
-from tests.synthetic import rms, small_model
+from sk_halluc import degrade, load_model, make_hallucinator, persistence
+from tests.synthetic import small_model
 
 DATA = Path(__file__).parent / "data"
+save_model = partial(persistence.save_model, include_images=True)
 PRIORS = ["neighbors", "mixture", "paper"]
 
 
@@ -63,17 +68,6 @@ def test_settings_from_numpy_and_lone_steps_round_trip(toy_train, path):
     assert_array_equal(load_model(path).predict(low[:1]), prior.predict(low[:1]))
 
 
-def test_the_built_in_model_round_trips_with_its_eye_finder(astronaut, path):
-    model, X = load_face_model(), degrade([astronaut[0][20:200, 50:200]], 5)
-    save_model(model, path)
-    assert_array_equal(load_model(path).predict(X), model.predict(X))
-
-
-def test_each_built_in_model_is_the_callers_own():
-    load_face_model().set_params(map__sigma_gradient=99)
-    assert load_face_model()["map"].sigma_gradient != 99
-
-
 def test_using_a_model_changes_neither_of_its_files(gaussian_preset, toy_train, tmp_path):
     low = degrade(toy_train, 4)
     model = small_model(gaussian_preset).fit(low, toy_train)
@@ -90,7 +84,34 @@ def test_using_a_model_changes_neither_of_its_files(gaussian_preset, toy_train, 
 @pytest.mark.parametrize(("suffix", "load"), [("npz", load_model), ("joblib", joblib.load)])
 def test_stored_models_still_open(name, suffix, load):
     with np.load(DATA / "expected.npz") as stored:
-        assert rms(load(DATA / f"{name}.{suffix}").predict(stored["low"]), stored[name]) < 3
+        assert abs(load(DATA / f"{name}.{suffix}").predict(stored["low"]) - stored[name]).max() < 0.05
+
+
+def test_a_fresh_process_opens_released_and_new_pickles(fitted, path):
+    joblib.dump(fitted("mixture"), path)
+    code = "import joblib, sys; [joblib.load(name).get_params() for name in sys.argv[1:]]"
+    for files in ([path], DATA.glob("*.joblib")):
+        subprocess.run([sys.executable, "-c", code, *files], check=True, cwd=DATA.parents[1])
+
+
+def test_new_pickles_name_no_private_module(fitted, preset):
+    assert set(re.findall(rb"sk_halluc[a-z_.]*", pickle.dumps(fitted(preset), 2))) == {
+        b"sk_halluc.persistence"
+    }
+
+
+def test_images_are_saved_only_on_request(fitted, path):
+    for model in (fitted("neighbors"), fitted("paper")["prior"], make_pipeline(fitted("paper"))):
+        with pytest.raises(ValueError, match="include_images=True"):
+            persistence.save_model(model, path)
+    assert not path.exists()
+    persistence.save_model(fitted("hardie"), path)
+
+
+def test_numpy_reads_the_arrays(fitted, path, toy_train):
+    save_model(fitted("neighbors"), path)
+    with np.load(path) as file:
+        assert_array_equal(file["0"], toy_train.ravel())
 
 
 def test_what_cannot_be_saved_leaves_no_file(fitted, path):

@@ -10,7 +10,7 @@ import sk_halluc
 
 PACKAGE = Path(sk_halluc.__file__).parent
 LAYERS = [
-    ["_base", "_validation", "_records", "imaging"],
+    ["_moved", "_base", "_validation", "_records", "imaging"],
     ["metrics", "_parallel", "network"],
     ["registration"],
     ["faces"],

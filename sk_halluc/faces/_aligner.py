@@ -39,6 +39,7 @@ class FaceAligner(TransformerStep):
         Regression weights, and no image.
     """
 
+    _fitted = ("shape_", "eye_finder_")
     _parameter_constraints: ClassVar[dict] = {
         "method": [StrOptions(set(METHODS))],
         "find_eyes": ["boolean"],

@@ -24,11 +24,14 @@ def _folding(coarse: int, scale: int, dtype: np.dtype) -> np.ndarray | sparse.cs
 
 
 def tiled_solution(
-    observation: Observation, stiffness: np.ndarray, residual: np.ndarray, pull: np.ndarray | None
+    observation: Observation,
+    prior_precision: np.ndarray,
+    residual: np.ndarray,
+    linear_term: np.ndarray | None,
 ) -> np.ndarray | None:
     """Return the DCT of the step that explains ``residual``, or None if the camera is not that simple.
 
-    ``stiffness`` and ``pull`` are those of :func:`solve`, both in the DCT.
+    ``prior_precision`` and ``linear_term`` are those of :func:`solve`, both in the DCT.
     """
     camera, scale = observation.camera, round(observation.camera.magnification)
     if len(residual) > 1 or camera.flow is not None or camera.blur or camera.fill_factor < 1 or scale < 1:
@@ -41,11 +44,14 @@ def tiled_solution(
         return None
     tiles = np.s_[0, int(y) : int(y) + height, int(x) : int(x) + width]
     precision = observation.precision[tiles]
-    if precision.size * scale**2 != stiffness.size or not 0 < precision.min() >= precision.max() * 0.999:
+    if (
+        precision.size * scale**2 != prior_precision.size
+        or not 0 < precision.min() >= precision.max() * 0.999
+    ):
         return None
-    down, across = (_folding(n, scale, stiffness.dtype) for n in (height, width))
-    freedom = 1 / np.maximum(stiffness, 1e-12)
-    free_step = 0 if pull is None else np.where(stiffness > 1e-12, freedom * pull, 0)
-    wanted = to_dct(residual[tiles]) - (0 if pull is None else down @ free_step @ across.T)
+    down, across = (_folding(n, scale, prior_precision.dtype) for n in (height, width))
+    freedom = 1 / np.maximum(prior_precision, 1e-12)
+    free_step = 0 if linear_term is None else np.where(prior_precision > 1e-12, freedom * linear_term, 0)
+    wanted = to_dct(residual[tiles]) - (0 if linear_term is None else down @ free_step @ across.T)
     pressure = wanted / (down**2 @ freedom @ (across**2).T + 1 / precision.max())
     return free_step + freedom * (down.T @ (pressure @ across))

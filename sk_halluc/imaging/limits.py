@@ -8,7 +8,7 @@ from .._base import MAX_SCALE
 from .burst import Burst, check_range
 from .footprint import axis_taps
 from .observation import ROUNDING_NOISE
-from .solver import photograph_stiffness
+from .solver import photograph_precision
 
 _FREQUENCIES = 8  # sampled along each axis of the frames' own band
 
@@ -66,7 +66,7 @@ def determined_detail(burst: Burst, scale: int) -> DeterminedDetail:
         return np.einsum("kt,ktfa->fka", weights, np.exp(2j * np.pi * np.multiply.outer(pixels, cycles)))
 
     rows = np.einsum("fka,gkb->fgkab", responses(1), responses(0))
-    strength = photograph_stiffness(cycles[:, None, :, None], cycles[None, :, None, :]) ** -0.5
+    strength = photograph_precision(cycles[:, None, :, None], cycles[None, :, None, :]) ** -0.5
     precision = burst.trust().mean((1, 2)) / ((burst.noise or 0) ** 2 + ROUNDING_NOISE**2)
     rows = rows * strength[:, :, None] * np.sqrt(precision)[:, None, None] / scale
     power = np.linalg.svd(rows.reshape(-1, len(shifts), scale**2), compute_uv=False) ** 2

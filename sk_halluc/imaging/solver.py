@@ -29,49 +29,51 @@ def warn_unconverged(effort: str, tol: float) -> None:
 
 def solve(
     observation: Observation,
-    stiffness: np.ndarray,
+    prior_precision: np.ndarray,
     *,
     plane: int = 0,
     centre: np.ndarray | None = None,
-    pull: np.ndarray | None = None,
+    linear_term: np.ndarray | None = None,
     penalty: Operator | None = None,
     start: np.ndarray | None = None,
     tol: float = 0.02,
     max_iter: int = 1000,
 ) -> np.ndarray:
-    """Minimise ``|y - A x|²_W + (x - centre)' D (x - centre) - 2 pull' x``.
+    """Minimise ``|y - A x|²_W + (x - centre)' D (x - centre) - 2 linear_term' x``.
 
     Parameters
     ----------
     observation : Observation
         Gives ``A``, ``W`` and, for the colour ``plane``, ``y``.
-    stiffness : ndarray
+    prior_precision : ndarray
         ``D`` in the DCT, where it is diagonal.
-    centre, pull, start : ndarray, optional
+    centre, linear_term, start : ndarray, optional
         Images; ``start`` is the first guess.
     penalty : callable, optional
-        Applies a ``D`` that is not diagonal; ``stiffness`` then only approximates it.
+        Applies a ``D`` that is not diagonal; ``prior_precision`` then only approximates it.
     tol : float
         Roughly the RMS distance from the exact solution at which to stop, in grey levels.
     """
     camera, precision, shape = observation.camera, observation.precision, observation.camera.shape
     unseen = observation.unseen
-    diagonal = stiffness + observation.density[~unseen].mean() * camera.gain()
+    diagonal = prior_precision + observation.density[~unseen].mean() * camera.gain()
     # The frames say little beyond their own Nyquist frequency, so the prior there sets the softest mode.
     nyquist = min(1 / camera.magnification, 0.5)
-    softest = stiffness[max(round(nyquist * (shape[0] - 1)), shape[0] > 1), 0] + stiffness.mean() * 1e-3
+    softest = (
+        prior_precision[max(round(nyquist * (shape[0] - 1)), shape[0] > 1), 0] + prior_precision.mean() * 1e-3
+    )
     dtype = np.float32 if diagonal[0, 0] * 1e-5 < softest * tol * 50 else np.float64
-    stiffness, diagonal = stiffness.astype(dtype), diagonal.astype(dtype)
+    prior_precision, diagonal = prior_precision.astype(dtype), diagonal.astype(dtype)
 
     def normal(spectrum: np.ndarray) -> np.ndarray:
-        prior = to_dct(penalty(from_dct(spectrum))) if penalty else stiffness * spectrum
+        prior = to_dct(penalty(from_dct(spectrum))) if penalty else prior_precision * spectrum
         return camera.normal(spectrum, precision) + prior
 
     def precondition(spectrum: np.ndarray) -> np.ndarray:
         step = spectrum / diagonal
         if has_holes:
             # In a hole only the prior resists, so it takes a much longer step of its own.
-            inner = to_dct(from_dct(spectrum) * depth) / (stiffness + dtype(softest / 1000))
+            inner = to_dct(from_dct(spectrum) * depth) / (prior_precision + dtype(softest / 1000))
             step += to_dct(from_dct(inner) * depth)
         return step
 
@@ -86,10 +88,15 @@ def solve(
     if centre is None:
         centre = np.full(shape, np.average(observation.planes[plane], weights=precision))
     centre = centre.astype(dtype)
-    residual, pull = observation.residual(centre, plane), None if pull is None else to_dct(pull).astype(dtype)
-    force = to_dct(camera.backproject(precision * residual)) + (0 if pull is None else pull)
+    residual, linear_term = (
+        observation.residual(centre, plane),
+        None if linear_term is None else to_dct(linear_term).astype(dtype),
+    )
+    force = to_dct(camera.backproject(precision * residual)) + (0 if linear_term is None else linear_term)
     first = (
-        tiled_solution(observation, stiffness, residual, pull) if start is None else to_dct(start - centre)
+        tiled_solution(observation, prior_precision, residual, linear_term)
+        if start is None
+        else to_dct(start - centre)
     )
     step, unconverged = cg(
         flat(normal),
@@ -105,7 +112,7 @@ def solve(
     return centre + from_dct(step.reshape(shape))
 
 
-def photograph_stiffness(down: np.ndarray, across: np.ndarray) -> np.ndarray:
+def photograph_precision(down: np.ndarray, across: np.ndarray) -> np.ndarray:
     """Return the inverse power spectrum of an ordinary photograph, at frequencies in cycles per pixel."""
     return (
         4 * np.sin(np.pi * down) ** 2 + 4 * np.sin(np.pi * across) ** 2
@@ -115,7 +122,7 @@ def photograph_stiffness(down: np.ndarray, across: np.ndarray) -> np.ndarray:
 def smoothness(shape: Shape) -> np.ndarray:
     """Return the same on the frequencies of an image's DCT."""
     down, across = (np.arange(n, dtype=np.float32) / (2 * n) for n in shape)
-    return photograph_stiffness(down[:, None], across)
+    return photograph_precision(down[:, None], across)
 
 
 def smooth_reconstruction(observation: Observation, plane: int = 0) -> np.ndarray:
@@ -125,13 +132,18 @@ def smooth_reconstruction(observation: Observation, plane: int = 0) -> np.ndarra
 
 def rough_reconstruction(observation: Observation, plane: int = 0) -> np.ndarray:
     """Return a slightly softer one, which takes a quarter of the steps."""
-    stiffness = smoothness(observation.camera.shape) * max(1, (_ROUGH_NOISE / observation.noise) ** 2)
-    return solve(observation, stiffness, plane=plane, tol=2)
+    prior_precision = smoothness(observation.camera.shape) * max(1, (_ROUGH_NOISE / observation.noise) ** 2)
+    return solve(observation, prior_precision, plane=plane, tol=2)
 
 
-def finished_image(brightness: np.ndarray, observation: Observation, burst: Burst) -> np.ndarray:
-    """Add the frames' colour, if they have any, and return to their units."""
-    colours = [rough_reconstruction(observation, plane) for plane in range(1, len(observation.planes))]
+def finished_image(
+    brightness: np.ndarray, observation: Observation, burst: Burst, chroma: np.ndarray | None = None
+) -> np.ndarray:
+    """Add colour if the frames have any, and return to their units. By default ``chroma`` is smooth."""
+    colours = [
+        rough_reconstruction(observation, plane) if chroma is None else chroma[plane - 1]
+        for plane in range(1, len(observation.planes))
+    ]
     return from_planes(np.stack([brightness, *colours])).astype(float) * burst.level
 
 
@@ -151,11 +163,11 @@ def smooth_std(image: np.ndarray, observation: Observation) -> np.ndarray:
     and falls slowly with more frames.
     """
     camera = observation.camera
-    pitch = camera.magnification * np.hypot(1, 2 * camera.blur)
+    magnification = camera.magnification * np.hypot(1, 2 * camera.blur)
     n_frames = observation.n_frames
     slope = sum(ndimage.correlate1d(image, [-0.5, 0, 0.5], axis) ** 2 for axis in (0, 1))
-    edges = ndimage.uniform_filter(slope, 2 * round(pitch / 2) + 1).clip(0)
-    variance = (0.13 * edges * max(pitch**2 - 1, 0) + 0.5 * (pitch - 1) ** 2) / n_frames
+    edges = ndimage.uniform_filter(slope, 2 * round(magnification / 2) + 1).clip(0)
+    variance = (0.13 * edges * max(magnification**2 - 1, 0) + 0.5 * (magnification - 1) ** 2) / n_frames
     variance += observation.noise**2 / n_frames * 0.5
     if observation.unseen.any():
         variance += 150 * np.minimum(ndimage.distance_transform_edt(observation.unseen), 20)

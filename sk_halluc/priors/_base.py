@@ -1,54 +1,39 @@
-"""What the two priors share: their role as a step, and their use alone."""
+"""The contract of a prior: evidence in, prediction out."""
 
-from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
-import numpy as np
-from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import TransformerStep
-from .._records import Images, Prediction, Sample, as_samples, check_training, grey_bytes, stack
+from .._records import Images, Prediction, Sample, as_samples, check_training, grid_of, stack
 from ..imaging.observation import Observation
 from ..imaging.solver import finished_image
 from ..metrics import PSNRScoreMixin
-from ._groups import chunks
-
-_BATCH = 24  # Samples that share each pass over the training keys.
 
 
-class Prior(PSNRScoreMixin, TransformerStep, ABC):
-    """Predicts a sharp image: for the next step with ``transform``, or as the result with ``predict``."""
+class Prior(PSNRScoreMixin, TransformerStep):
+    """Base class of the steps that predict a sharp image, for :class:`MAPSuperResolver` to refine.
 
-    search: str
-    mirror: bool | str
-    _parameter_constraints: ClassVar[dict] = {
-        "search": [StrOptions({"per_pixel", "global"})],
-        "mirror": ["boolean", StrOptions({"auto"})],
-    }
+    A subclass extends ``fit`` and writes ``predict_sample``. One that works in batches, or chooses its
+    own grid, overrides ``transform`` instead. One that also has ``draw(X, random_state)``, which is
+    ``transform`` with a random draw in place of the mean, works with :func:`sample_images`.
 
-    @abstractmethod
-    def _learn(
-        self, samples: list[Sample], images: list[np.ndarray], aligned: bool, mirror: bool
-    ) -> None: ...
-
-    @abstractmethod
-    def _prepare(self, sample: Sample) -> Sample:
-        """Return the sample with its grid, or refuse it."""
-
-    @abstractmethod
-    def _predict(self, samples: list[Sample]) -> list[Prediction]: ...
+    Attributes
+    ----------
+    scale_ : int
+        The magnification between the training ``X`` and ``y``.
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from the sharp images ``y``; ``X`` gives the magnification."""
+        """Check the parameters and the pairs, and read the magnification."""
         self._validate_params()
-        samples, targets, self.scale_ = check_training(X, y)
-        aligned = self.search == "per_pixel"
-        self._learn(
-            samples, grey_bytes(targets), aligned, aligned if self.mirror == "auto" else bool(self.mirror)
-        )
+        self.scale_ = check_training(X, y)[2]
         return self
+
+    def predict_sample(self, sample: Sample) -> Prediction:
+        """Return what this prior expects on ``sample.grid``, given ``sample.burst``."""
+        raise NotImplementedError(f"{type(self).__name__} must define predict_sample or transform.")
 
     def fit_transform(self, X: Any, y: Any = None) -> list[Sample]:  # type: ignore[override]
         """Fit, and pass ``X`` on with no prediction: each training image would only find itself."""
@@ -56,25 +41,22 @@ class Prior(PSNRScoreMixin, TransformerStep, ABC):
         return [replace(sample, training=True) for sample in as_samples(X)]
 
     def transform(self, X: Any) -> list[Sample]:
-        """Attach this prior's prediction to each sample."""
+        """Return each sample with its ``grid`` and this prior's ``prediction`` on it."""
         check_is_fitted(self)
-        samples, results = as_samples(X), []
-        for part in chunks(len(samples), _BATCH):
-            batch = [self._prepare(sample) for sample in samples[part]]
-            for sample, prediction in zip(batch, self._predict(batch), strict=True):
-                results.append(replace(sample, features=None, prediction=prediction, training=False))
-        return results
+        samples = (replace(sample, grid=grid_of(sample, self.scale_)) for sample in as_samples(X))
+        return [sample.with_prediction(self.predict_sample(sample)) for sample in samples]
 
     def predict(self, X: Any) -> Images:
         """Return this prior's own images, before the solver fits them to the frames."""
         images = []
         for sample in self.transform(X):
-            assert sample.prediction is not None
-            images.append(finished_image(sample.prediction.image, observe(sample), sample.burst))
+            prediction = sample.prediction
+            assert prediction is not None
+            images.append(finished_image(prediction.image, observe(sample), sample.burst, prediction.chroma))
         return stack(images)
 
 
 def observe(sample: Sample) -> Observation:
-    """Return the evidence of a prepared sample."""
+    """Return the evidence of a sample that has its grid."""
     assert sample.grid is not None
     return Observation(sample.burst, sample.grid)

@@ -48,6 +48,7 @@ class PyramidFeatures(TransformerStep):
     (1, 8, 6, 15)
     """
 
+    _fitted = ("scale_",)
     _parameter_constraints: ClassVar[dict] = {
         "derivative_weight": [Interval(Real, 0, None, closed="left")],
         "level_decay": [Interval(Real, 0, None, closed="left")],

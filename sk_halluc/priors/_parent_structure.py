@@ -9,16 +9,17 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from .._base import require
 from .._records import FeatureSpace, Prediction, Sample, grid_of
-from ._base import Prior, observe
+from ._base import observe
 from ._copying import CopiedNeighbor
 from ._examples import Examples
 from ._features import PyramidFeatures, describe
 from ._neighbors import LocalGaussian
+from ._patch_prior import PatchPrior
 
 _ALGORITHMS = {"auto", "kd_tree", "ball_tree", "brute"}
 
 
-class ParentStructureRegressor(Prior):
+class ParentStructureRegressor(PatchPrior):
     """Predict high-resolution detail from the training patches with the nearest parent structures.
 
     The fitted model **contains its training images**. Share a :class:`PatchMixtureRegressor` instead.
@@ -58,8 +59,9 @@ class ParentStructureRegressor(Prior):
     True
     """
 
+    _fitted = ("scale_", "model_")
     _parameter_constraints: ClassVar[dict] = {
-        **Prior._parameter_constraints,
+        **PatchPrior._parameter_constraints,
         "n_neighbors": [Interval(Integral, 1, 2000, closed="both"), StrOptions({"auto"})],
         "algorithm": [StrOptions(_ALGORITHMS)],
         "max_shift": [Interval(Integral, 0, 64, closed="both"), StrOptions({"auto"})],
@@ -79,6 +81,11 @@ class ParentStructureRegressor(Prior):
         self.algorithm = algorithm
         self.max_shift = max_shift
         self.mirror = mirror
+
+    @property
+    def holds_images(self) -> bool:
+        """Always true: the model is its training images."""
+        return True
 
     def _learn(self, samples: list[Sample], images: list[np.ndarray], aligned: bool, mirror: bool) -> None:
         examples, features = Examples.of(images, aligned, mirror), samples[0].features

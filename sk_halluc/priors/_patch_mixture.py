@@ -15,11 +15,12 @@ from ..imaging.observation import Observation
 from ..imaging.solver import rough_reconstruction
 from ..imaging.warps import Grid
 from ._appearance import Appearance, hole_share
-from ._base import Prior, observe
+from ._base import observe
 from ._examples import common_shape, with_mirrors
 from ._mixture import Mixture
 from ._mixture_fit import fit_mixture
 from ._mixture_posterior import condition
+from ._patch_prior import PatchPrior
 from ._patches import Blend, cut_patches, patch_origins
 from ._uncertainty import Estimate, calibrated, fused_share, mixed
 
@@ -31,7 +32,7 @@ _FAINT = 6.0  # An image with less contrast than this, in grey levels, gets less
 _CALIBRATION = (1.65, 1.2, 0.25), (2.6, 0.9, 0.25)
 
 
-class PatchMixtureRegressor(Prior):
+class PatchMixtureRegressor(PatchPrior):
     """Predict high-resolution detail from mixtures of Gaussians over patches.
 
     It learns one mixture for each of the patch sizes 8, 16, 32 and 64 that fits in the images, so one
@@ -66,8 +67,9 @@ class PatchMixtureRegressor(Prior):
         One Gaussian over whole aligned images, for filling holes.
     """
 
+    _fitted = ("scale_", "shape_", "mixtures_", "appearance_")
     _parameter_constraints: ClassVar[dict] = {
-        **Prior._parameter_constraints,
+        **PatchPrior._parameter_constraints,
         "n_components": [Interval(Integral, 1, None, closed="left")],
         "rank": [Interval(Integral, 1, None, closed="left")],
         "n_iter": [Interval(Integral, 1, None, closed="left")],

@@ -53,6 +53,7 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
     80.0
     """
 
+    _fitted = ("scale_",)
     _parameter_constraints: ClassVar[dict] = {
         "sigma_noise": [_POSITIVE, None],
         "sigma_gradient": [_POSITIVE],

@@ -45,7 +45,7 @@ class GradientPenalty:
             return derivatives_adjoint(weights * derivatives(image))
 
         run = partial(solve, observation, centre=centre, max_iter=max_iter)
-        image = run(stiffness, pull=pull(weights), tol=tol)
+        image = run(stiffness, linear_term=pull(weights), tol=tol)
         if self.huber_threshold is None:
             return image
         for _ in range(_MAX_REWEIGHTINGS):
@@ -56,7 +56,7 @@ class GradientPenalty:
             now, before = weights * eased, image
             image = run(
                 stiffness * eased.mean(),
-                pull=pull(now),
+                linear_term=pull(now),
                 penalty=partial(penalty, weights=now),
                 start=image,
                 tol=tol,

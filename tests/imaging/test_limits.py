@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sk_halluc import Burst, determined_detail
-from sk_halluc.imaging.solver import photograph_stiffness
+from sk_halluc.imaging.solver import photograph_precision
 
 
 def burst_with(shifts, **camera):
@@ -16,7 +16,7 @@ def test_share_is_the_trace_of_a_dense_resolution_matrix(steps, noise):
     blocks = np.kron(np.eye(n // scale), np.full(scale, 1 / scale))
     camera = np.vstack([np.kron(np.roll(blocks, y, 1), np.roll(blocks, x, 1)) for x, y in steps])
     cycles, waves = np.arange(n) / n, np.kron(*[np.fft.fft(np.eye(n), norm="ortho")] * 2)
-    prior = ((waves.conj().T * photograph_stiffness(cycles[:, None], cycles).ravel()) @ waves).real
+    prior = ((waves.conj().T * photograph_precision(cycles[:, None], cycles).ravel()) @ waves).real
     data = camera.T @ camera / (noise**2 + 1 / 12)
     measurements = np.trace(np.linalg.solve(data + prior, data))
     found = determined_detail(burst_with(np.divide(steps, scale), noise=noise), scale)

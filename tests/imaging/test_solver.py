@@ -26,5 +26,5 @@ def test_solution_is_within_about_tol_of_a_dense_solve(camera, tol):
     expected = np.linalg.solve(
         weighted @ matrix + prior, weighted @ burst.frames.ravel() + prior @ centre.ravel() + pull.ravel()
     )
-    found = solve(observation, smoothness(shape), centre=centre, pull=pull, tol=tol)
+    found = solve(observation, smoothness(shape), centre=centre, linear_term=pull, tol=tol)
     assert rms(found.ravel(), expected) < 3 * tol

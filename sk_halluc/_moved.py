@@ -1,0 +1,31 @@
+"""Lets pickle find the classes that joblib files of release 0.2 name by paths that are gone.
+
+Later pickles hold no private path, so this table does not grow with further releases.
+"""
+
+import importlib
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+MOVED = {
+    "sk_halluc.alignment": "sk_halluc.faces",
+    "sk_halluc.alignment._aligner": "sk_halluc.faces",
+    "sk_halluc.alignment._eyes": "sk_halluc.faces",
+    "sk_halluc.alignment._registration": "sk_halluc.registration",
+    "sk_halluc.imaging.sample": "sk_halluc._records",
+}
+
+
+class MovedModules:
+    """An import hook that serves each old path as a module with the names of the new one."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        return ModuleSpec(name, self, is_package=True) if name in MOVED else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        names = vars(importlib.import_module(MOVED[module.__name__]))
+        vars(module).update({name: value for name, value in names.items() if not name.startswith("_")})

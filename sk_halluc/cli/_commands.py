@@ -22,6 +22,12 @@ _SOURCE = click.Path(exists=True, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _TARGET = click.Path(path_type=Path)
 _overwrite = click.option("--overwrite", is_flag=True, help="Replace existing files, but never an input.")
+_model = click.option(
+    "--model", type=_FILE, help="A model from 'sk-halluc train'. [default: built-in, for faces]"
+)
+_landmarks = click.option(
+    "--landmarks", type=_FILE, help="A table of the eyes. [default: landmarks.csv in the folder, if any]"
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -59,7 +65,7 @@ def commands() -> None:
     type=click.IntRange(1, 16),
     help="Magnification. By default the least, from 2, that puts the eyes 32 pixels apart.",
 )
-@click.option("--model", type=_FILE, help="A model from 'sk-halluc train'. [default: built-in, for faces]")
+@_model
 @click.option("--time", metavar="START-STOP", type=time_range, help="Part of a video: 12.5-14, 1:30-1:35.")
 @click.option("--frames", metavar="FIRST-LAST", type=frame_range, help="Part of the frames: 100-130, 100-.")
 @click.option("--reference", metavar="N", type=click.IntRange(0), help="The frame to enhance.")
@@ -126,13 +132,14 @@ enhance.help = str(enhance.help).format(followed=FOLLOWED_SECONDS)
 @click.argument("source", type=_SOURCE)
 @click.option("-o", "--output", required=True, type=_TARGET, help="The model file, usually named *.npz.")
 @click.option("--text", is_flag=True, help="SOURCE is a page of text or a folder of them.")
-@click.option(
-    "--landmarks", type=_FILE, help="A table of the eyes. [default: landmarks.csv in SOURCE, if any]"
-)
+@_landmarks
 @click.option(
     "--prior",
     type=click.Choice(["mixture", "neighbors", "paper"]),
-    help="Only a mixture keeps no training image. [default: mixture for faces, neighbors for text]",
+    help="A neighbors or paper model holds its training images. [default: mixture; for a font, neighbors]",
+)
+@click.option(
+    "--include-images", is_flag=True, help="Save the model even if it has too few subjects to hide them."
 )
 @click.option(
     "--scale",
@@ -166,6 +173,32 @@ def train(**arguments: Any) -> None:
       sk-halluc train DejaVuSans.ttf -o signs.npz
     """
     from ._train import run
+
+    run(**arguments)
+
+
+@commands.command(no_args_is_help=True)
+@click.argument("source", metavar="FOLDER", type=_SOURCE)
+@_model
+@_landmarks
+@click.option(
+    "--scale",
+    metavar="N",
+    type=click.IntRange(2, 16),
+    help="How many times smaller the images are made. [default: what the model was fitted for]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the scores as JSON.")
+def evaluate(**arguments: Any) -> None:
+    """Score a model on sharp images, beside the cubic spline.
+
+    Each image is reduced, enlarged again and compared with itself. For a model of faces, FOLDER holds photos
+    with one face each, as for 'train'; otherwise it holds pages. Use images that the model has not seen.
+
+    \b
+    Example:
+      sk-halluc evaluate portraits --model faces.npz
+    """
+    from ._evaluate import run
 
     run(**arguments)
 

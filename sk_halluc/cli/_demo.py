@@ -14,11 +14,12 @@ from ..datasets import load_sample_portraits, make_text_pages
 from ..imaging.color import cast_like
 from ..imaging.simulate import cubic_spline, degrade
 from ..io.atomic import atomic_write
+from ..metrics import rms_error
 from ..pipeline import make_hallucinator
 from ..pretrained import load_face_model
 from ..report import NOTICE
+from ._evaluate import word_errors
 from ._messages import say, working
-from ._train import compare
 
 _FACE_SCALES, _TEXT_SCALE = (4, 8), 4
 _LINE, _FONT_SIZE = "Pack my box with five dozen jugs", 28
@@ -41,7 +42,8 @@ def run() -> None:
 
 def _panels(subject: str, truth: np.ndarray, low: Any, result: np.ndarray) -> _Panels:
     spline, size = cubic_spline([low], len(truth) // len(low))[0], f"{low.shape[1]}×{len(low)}"
-    click.echo(f"{subject} from {size} pixels: {compare([truth], [result], [spline])}")
+    errors = word_errors(rms_error([truth], [result]), rms_error([truth], [spline]))
+    click.echo(f"{subject} from {size} pixels: {errors}")
     return [(f"Input, {size}", low), ("Cubic spline", spline), ("sk-halluc", result)]
 
 

@@ -7,18 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
-from sklearn.pipeline import Pipeline
 
+from ..footage._masks import read_mask
 from ..io.atomic import atomic_write
-from ..persistence import load_model
 from ..report import NOTICE, illustrate, render_report
 from ._facts import job_facts, plain_name, run_facts
-from ._inputs import list_files
+from ._inputs import list_files, read_model
 from ._job import Enhancer
 from ._messages import FAILURES, explain, progress, say
 from ._options import DEFAULT_WINDOW, Options
 from ._outputs import Outputs
-from ._pictures import read_mask
 
 _N_ALTERNATIVES = 4
 
@@ -41,7 +39,7 @@ def run(
     enhancer = Enhancer(
         options,
         outputs,
-        _read_model(options.model) if options.model else None,
+        read_model(options.model) if options.model else None,
         read_mask(options.mask) if options.mask else None,
         _N_ALTERNATIVES if report else 0,
     )
@@ -86,13 +84,6 @@ def run(
     if n_failed:
         say(f"Error: {n_failed} of {len(jobs)} files failed.")
     return 1 if n_failed else 0
-
-
-def _read_model(path: Path) -> Pipeline:
-    model = load_model(path)
-    if not isinstance(model, Pipeline):
-        raise ValueError(f"{path} holds one {type(model).__name__}, not a whole pipeline.")
-    return model
 
 
 def _separate_jobs(files: list[Path], folder: Path) -> list[tuple[list[Path], Path]]:

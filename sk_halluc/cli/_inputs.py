@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
 from ..footage import MAX_FRAMES, choose_reference
 from ..io.images import SUFFIXES, Picture, check_read_size, list_images, read_image
+from ..persistence import load_model
 from ._messages import progress, working
 from ._options import DEFAULT_WINDOW, FOLLOWED_SECONDS, Options
 
@@ -144,3 +147,11 @@ def _read_video(path: Path, options: Options, faces: bool) -> Shot:
         raise ValueError(f"Frame {reference} is missing from {path}. The nearest is {read[0].index}.")
     frames = [Frame(Picture(f.pixels), path, f.index, f.time) for f in read]
     return Shot(frames, clip.n_frames, boxes, read[0].quantizer)
+
+
+def read_model(path: Path) -> Pipeline:
+    """Open a model file, which must hold a whole pipeline."""
+    model = load_model(path)
+    if not isinstance(model, Pipeline):
+        raise ValueError(f"{path} holds one {type(model).__name__}, not a whole pipeline.")
+    return model

@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from ..footage import Enhancement, detect_faces, enhance, is_face_model, paste_back
+from ..footage._masks import bounds, conceal, enlarged_alpha
 from ..imaging.color import cast_like
 from ..io.images import Picture, output_format, write_image
 from ._inputs import Frame, Shot, read_shot
 from ._messages import progress, say, working
 from ._options import Options
 from ._outputs import Outputs
-from ._pictures import bounds, conceal, enlarged_alpha
 
 _MASK_MARGIN = 8  # pixels around a mask from which it is filled
 

@@ -1,29 +1,23 @@
 """``sk-halluc train``: fit a model, measure it and save it."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
-from ..imaging.simulate import cubic_spline, degrade
-from ..io.images import list_images
-from ..metrics import rms_error
-from ..persistence import save_model
+from ..datasets import load_pages, split_faces, split_font, split_pages
+from ..footage import evaluate_model
+from ..imaging.simulate import degrade
+from ..persistence import holds_images, save_model
 from ..pipeline import make_hallucinator
+from ._evaluate import word_errors
 from ._messages import progress, say, working
 from ._outputs import Outputs
-from ._training_sets import faces_from_photos, faces_from_table, text_from_font, text_from_pages
+from ._sharp_images import list_sharp_images, read_faces
 
 _FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
 _FONT_SIZES = (6, 8, 11)
 _FACE_SCALES = (2, 4, 8, 16)
-
-
-def compare(truth: Any, result: Any, spline: Any) -> str:
-    """Word the error of a result beside the spline's."""
-    return (
-        f"RMS error {rms_error(truth, result):.1f} grey levels, cubic spline {rms_error(truth, spline):.1f}"
-    )
+_PRIORS_OF_IMAGES = ("neighbors", "paper")
 
 
 def run(
@@ -32,6 +26,7 @@ def run(
     text: bool,
     landmarks: Path | None,
     prior: str | None,
+    include_images: bool,
     scale: int,
     font_sizes: tuple[int, ...],
     overwrite: bool,
@@ -47,33 +42,35 @@ def run(
         raise click.UsageError("--landmarks is only for faces.")
     if font_sizes and not font:
         raise click.UsageError("--font-size is only for a font file.")
-    files = list_images(source) if source.is_dir() else [source]
-    if faces and not landmarks:
-        landmarks = next((p for p in list_images(source, [".csv"]) if p.stem.lower() == "landmarks"), None)
-    if not (files or landmarks):
-        raise ValueError(f"The folder {source} holds no pictures.")
-    Outputs([*files, landmarks], overwrite).check(output)
+    files, table = list_sharp_images(source, landmarks, faces)
+    Outputs([*files, table], overwrite).check(output)
 
     if font:
-        split = text_from_font(source, font_sizes or _FONT_SIZES, scale)
+        split = split_font(source, font_sizes or _FONT_SIZES, scale)
     elif text:
-        split = text_from_pages(files, scale)
+        split = split_pages(load_pages(progress(files, "Reading", "page"), scale), scale)
     else:
-        split = faces_from_table(source, landmarks) if landmarks else faces_from_photos(files)
-    prior = prior or ("mixture" if faces else "neighbors")
+        found = read_faces(source, files, table)
+        if not len(found.images):
+            raise ValueError(f"No usable face was found in {source}. For pages of text, add --text.")
+        split = split_faces(found)
+    prior = prior or ("neighbors" if font else "mixture")
     model = make_hallucinator(prior, search="per_pixel" if faces else "global")
     with working(f"Fitting on {len(split.train)} images"):
         model.fit(degrade(split.train, scale), split.train)
-    low = degrade(split.held_out, scale)
-    results = [model.predict([image])[0] for image in progress(low, "Measuring", "image")]
-    save_model(model, output, overwrite=overwrite)
-
-    errors = compare(split.held_out, results, cubic_spline(low, scale))
-    click.echo(f"Fitted the {prior} prior on {len(split.train)} images at scale {scale}.")
-    click.echo(f"Held out: {len(low)} {split.description}.\n{errors}")
-    say(f"Wrote {output}.")
-    if prior != "mixture" and not font:
-        say(
-            "This model contains its training images: whoever gets the file can see them. "
-            "To share a model, use --prior mixture, which keeps none."
+    # Pages rendered from a font are nobody's pictures.
+    private = holds_images(model) and not font
+    if private and not (include_images or prior in _PRIORS_OF_IMAGES):
+        raise ValueError(
+            f"Nothing was saved: {source} shows too few different subjects, so the model could give their "
+            "pictures back. Add more, or add --include-images for a model that you keep to yourself."
         )
+    scores = evaluate_model(model, progress(split.held_out, "Measuring", "image"), scale)
+    save_model(model, output, overwrite=overwrite, include_images=private or font)
+
+    click.echo(f"Fitted the {prior} prior on {len(split.train)} images at scale {scale}.")
+    click.echo(f"Held out: {scores.n_images} {split.description}.")
+    click.echo(word_errors(scores.model.rms, scores.spline.rms))
+    say(f"Wrote {output}.")
+    if private:
+        say("This model contains its training images: whoever gets the file can see them.")

@@ -2,9 +2,11 @@
 
 from ._detection import detect_faces
 from ._enhance import enhance
+from ._evaluation import evaluate_model
 from ._frames import MAX_FRAMES, MAX_OUTPUT_PIXELS
 from ._models import is_face_model
 from ._paste import paste_back
+from ._portraits import load_portraits
 from ._result import Enhancement
 from ._tracking import choose_reference
 
@@ -15,6 +17,8 @@ __all__ = [
     "choose_reference",
     "detect_faces",
     "enhance",
+    "evaluate_model",
     "is_face_model",
+    "load_portraits",
     "paste_back",
 ]

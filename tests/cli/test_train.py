@@ -1,3 +1,4 @@
+import json
 import re
 from importlib.resources import files
 from pathlib import Path
@@ -5,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 from sk_halluc import load_model
 from sk_halluc.datasets import make_text_pages
+from sk_halluc.persistence import holds_images
 
 FONT = Path(str(files("matplotlib") / "mpl-data/fonts/ttf/DejaVuSerif.ttf"))
 
@@ -40,18 +43,31 @@ def test_pages_of_any_size_with_ink_on_nothing(cli, count, held_out):
     for i, page in enumerate(make_text_pages(count, shape=(97, 131), font_size=12, random_state=0)):
         Image.fromarray(page).save(f"paper/{i}.png")
         Image.fromarray(np.dstack([0 * page, 255 - page])).save(f"ink/{i}.png")
-    run = cli("train paper --text --scale 2 -o paper.npz")
+    run = cli("train paper --text --scale 2 --prior neighbors -o paper.npz")
     assert held_out in run.out and "contains its training images" in run.err
-    cli("train ink --text --scale 2 -o ink.npz")
+    cli("train ink --text --scale 2 --prior neighbors -o ink.npz")
     assert Path("ink.npz").read_bytes() == Path("paper.npz").read_bytes()
+
+
+def test_pages_are_not_stored_by_default(cli):
+    Path("pages").mkdir()
+    for i, page in enumerate(make_text_pages(5, shape=(128, 256), font_size=14, random_state=0)):
+        Image.fromarray(page).save(f"pages/{i}.png")
+    run = cli("train pages --text --scale 2 -o pages.npz")
+    ((error, spline),) = errors(run)
+    assert error < spline and not holds_images(load_model("pages.npz"))
+
+    scores = json.loads(cli("evaluate pages/2.png --model pages.npz --json").out)  # the page held out
+    assert (scores["model"]["rms"], scores["spline"]["rms"]) == pytest.approx((error, spline), abs=0.05)
+    assert "fitted for scale 2" in cli("evaluate pages --model pages.npz --scale 4", status=1).err
 
 
 def test_large_pages_are_sampled_where_they_are_printed(cli, monkeypatch):
     for name, value in {"_KEPT_PIXELS": 4 * 32**2, "_MEASURED_PIXELS": 2 * 32**2, "_TILE": 32}.items():
-        monkeypatch.setattr(f"sk_halluc.cli._training_sets.{name}", value)
+        monkeypatch.setattr(f"sk_halluc.datasets._text_sets.{name}", value)
     (page,) = make_text_pages(shape=(192, 96), font_size=12, random_state=0)
     Image.fromarray(np.pad(page, ((0, 0), (0, 1600)), constant_values=255)).save("page.png")
-    run = cli("train page.png --text --scale 2 -o page.npz")
+    run = cli("train page.png --text --scale 2 --prior neighbors -o page.npz")
     assert "a sample of 4,096" in run.err and "on 4 images" in run.out and "2 tile(s) from 1 band" in run.out
     ((_, spline),) = errors(run)
     assert spline > 10  # Blank paper would give none.
@@ -83,6 +99,20 @@ def test_the_tables_own_split_is_followed(cli, faces):
     run = cli("train faces -o faces.npz --landmarks eyes.csv --prior paper --scale 8")
     assert "on 1 images" in run.out and "Held out: 1 face(s)" in run.out
     assert load_model("faces.npz")[-1].scale_ == 8
+
+
+def test_evaluate_scores_the_built_in_model_on_unseen_subjects(cli, refused, faces, portraits):
+    header = "right_eye_x,right_eye_y,left_eye_x,left_eye_y,file,split"
+    Path("faces/landmarks.csv").write_text(f"{header}\n31,63,63,63,a1.png,test\n31,63,63,63,b1.png,train")
+    run = cli("evaluate faces")
+    truth = np.asarray(Image.fromarray(portraits.images[0]).convert("L"))
+    low = np.asarray(Image.fromarray(truth).reduce(4), float)
+    enlarged = ndimage.zoom(low, 4, mode="reflect", grid_mode=True).clip(0, 255)
+    ((error, spline),) = errors(run)
+    assert error < spline == pytest.approx(np.sqrt(np.mean((enlarged - truth) ** 2)), abs=0.1)
+    assert "1 face(s) outside the train split" in run.out and "on 0 of 1" in run.out
+    Path("empty").mkdir()
+    assert "holds no pictures" in refused("evaluate empty")
 
 
 def test_faces_without_landmarks(cli, sharp):

@@ -1,113 +1,140 @@
-"""Open a clip and find when each frame is shown, without decoding any."""
+"""Number and time a clip's frames as a plain decode would, while decoding few of them."""
 
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import av
 import numpy as np
-from av.container import InputContainer
 
-MAX_CLIP_FRAMES = 20_000_000
-MAX_REORDERING = 17  # How far from its place in time a codec may store a frame.
+from ._decoding import Decoder, is_damaged, list_packets, truncated
 
-# Self-contained formats only: playlists and scripts could name other files or hosts.
-_OPEN_OPTIONS = {
-    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg,mxf,dv,gif,yuv4mpegpipe",
-    "protocol_whitelist": "file",
-}
-_HEAD_FRAMES = 300
-_END_TOLERANCE = 0.25  # Seconds by which the packets of a whole file may end before its stated duration.
+_REORDERING = 17  # How far from its place in time a codec may store a frame.
+_HEAD_PIXELS, _HEAD_FRAMES = 30_000_000, 1000  # A clip this small is decoded whole.
+# Others have packets that show nothing, such as VP8's reference frames and MPEG-4's skipped ones.
+_ONE_FRAME_A_PACKET = ("h264", "hevc", "mpeg1video", "mpeg2video", "vp9", "av1", "ffv1")
+_DRAWN_OVER = ("gif", "apng", "webp_anim")  # Any frame may build on all before it, whatever its flag says.
+_INDEXED = ("mov", "matroska", "avi")  # Their ends need no decoding to be checked.
 
 
-@contextmanager
-def open_clip(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """Yield the container and its video stream; FFmpeg's errors become ones that name the file."""
-    with open(path, "rb"):  # A missing or forbidden file gets the usual error.
-        pass
-    try:
-        with av.open(path, container_options=_OPEN_OPTIONS) as container:
-            stream = container.streams.best("video")
-            if not isinstance(stream, av.VideoStream) or stream.cctx is None:
-                raise ValueError(f"{path} holds no video that can be decoded.")
-            yield container, stream
-    except av.FFmpegError as error:
-        raise ValueError(
-            f"{path} is truncated, damaged or not a video in a container such as MP4, MOV, MKV, AVI or MTS "
-            f"({error.strerror})."
-        ) from error
+class Timeline:
+    """Which frames a clip has, when they are shown, and where decoding can start.
 
-
-def stored_packets(container: InputContainer, *streams: av.VideoStream) -> Iterator[av.Packet]:
-    """Yield packets up to PyAV's empty end markers, which fail for a stream that appears mid-file."""
-    return itertools.takewhile(
-        lambda packet: packet.size or packet.dts is not None, container.demux(*streams)
-    )
-
-
-def frame_timestamps(path: Path) -> np.ndarray:
-    """Return the rising timestamps of all frames, in the stream's time base.
-
-    A long clip at a steady rate is only read at its two ends. Any other has its packets listed.
+    Attributes
+    ----------
+    packets : ndarray
+        From `list_packets`.
+    times : ndarray
+        Of each frame, in seconds: 0, then rising strictly.
+    key_frames : ndarray
+        The frames that are quickest to reach; an estimate where packets have no timestamps.
     """
-    with open_clip(path) as (container, stream):
-        packets = _timestamps(path, container, stream)
-        stamps = list(itertools.islice(packets, _HEAD_FRAMES))
-        if len(stamps) == _HEAD_FRAMES:
-            # Frames are stored out of order, so the last ones read may have gaps between them.
-            steady = _steady_timestamps(path, np.sort(stamps)[:-MAX_REORDERING])
-            if steady is not None:
-                return steady
-            stamps.extend(itertools.islice(packets, MAX_CLIP_FRAMES))
-    _check_count(path, len(stamps))
-    return np.unique(stamps)
+
+    def __init__(self, path: Path, stream: av.VideoStream) -> None:
+        self.packets = packets = list_packets(path)
+        codec = stream.cctx.codec
+        keys = np.flatnonzero(packets["key"] & ~packets["hidden"])
+        if codec.canonical_name in _DRAWN_OVER or stream.cctx.pix_fmt == "pal8":
+            keys = keys[:0]
+        # Lost data can disturb the order of frames past the next key frame.
+        spoiled = np.searchsorted(keys, np.flatnonzero(packets["corrupt"]))
+        keys = np.delete(keys, spoiled[spoiled < len(keys)])
+        self._keys = np.union1d(keys, [0])
+        jumps = _clock_jumps(packets)
+        with Decoder(path, packets) as decoder:
+            unchecked = stream.container.format.name.split(",")[0] not in _INDEXED
+            if unchecked and decoder.ends_within_a_frame(self._key_packet(len(packets) - _REORDERING)):
+                raise truncated(path)
+            self._count_frames(stream, decoder, jumps)
+        self._before = np.concatenate([[0], np.cumsum(self._counts)])
+        if not self._before[-1]:
+            raise ValueError(f"{path} is truncated or damaged: no frame can be decoded.")
+        step = 1 / float(stream.guessed_rate or 25)
+        self.times = _frame_times(packets, self._counts, jumps, float(stream.time_base or 1), step)
+        # In an open group of pictures, some frames follow the key frame in the file but precede it in time.
+        following = np.minimum(self._keys[:, None] + np.arange(1, _REORDERING), len(packets) - 1)
+        leading = np.cumprod(packets["pts"][following] < packets["pts"][self._keys, None], axis=1).sum(axis=1)
+        self.key_frames = np.maximum.accumulate(self._before[self._keys] + leading * (self._keys > 0))
+
+    def key_before(self, index: int) -> int:
+        """Return the position in `key_frames` of the last one that is not after frame `index`."""
+        return max(int(np.searchsorted(self.key_frames, index, side="right")) - 1, 0)
+
+    def frames_from(self, decoder: Decoder, index: int) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Yield numbered frames to the end, from as late as possible without missing frame `index`."""
+        position = self.key_before(index)
+        for key in self._keys[max(position - 1, 1) : position + 1][::-1].tolist():
+            decoded = decoder.frames(key)
+            frame = next((f for f in itertools.islice(decoded, _REORDERING) if f.opaque == key), None)
+            if frame is None or not frame.key_frame or is_damaged(frame):
+                continue
+            # The packets between the key frame and the first one shown after it are all shown before it.
+            ahead, after = [], len(self.packets)
+            for later in itertools.islice(decoded, _REORDERING):
+                ahead.append(later)
+                after = min(after, later.opaque)
+                if self._before[after] <= self._before[key + 1]:
+                    break
+            first = int(self._before[after]) - 1
+            if first <= index:
+                return enumerate(itertools.chain([frame], ahead, decoded), first)
+        return enumerate(decoder.frames(0))
+
+    def _count_frames(self, stream: av.VideoStream, decoder: Decoder, jumps: np.ndarray) -> None:
+        """Expect a frame of each packet, and decode wherever that is in doubt."""
+        packets, codec, total = self.packets, stream.cctx.codec, len(self.packets)
+        self._counts = (~packets["hidden"]).astype(int)
+
+        def count(start: int, stop: int) -> int:
+            stop = min(stop, total)
+            key = self._key_packet(start - _REORDERING)
+            shown = [frame.opaque or 0 for frame in decoder.frames(key, stop)]
+            # Some decoders credit a frame to another packet, which is harmless if the sum is right.
+            if len(shown) != self._counts[key:stop].sum():
+                self._counts[start:stop] = np.bincount(shown, minlength=stop)[start:stop]
+            return stop
+
+        # A recording may start between key frames, or store each field as a packet.
+        small = min(_HEAD_PIXELS // max(stream.cctx.width * stream.cctx.height, 1), _HEAD_FRAMES)
+        done = total
+        if codec.canonical_name in _ONE_FRAME_A_PACKET or codec.intra_only:
+            done = max(int(np.argmax(packets["key"])) + _REORDERING + 8, small)
+        done = count(0, done)
+        if done < total and (self._counts != ~packets["hidden"])[done - 8 : done].any():
+            done = count(done - 8, total)
+        for number in np.union1d(np.flatnonzero(packets["corrupt"]), jumps).tolist():
+            # After a splice, frames may be lost up to the next key frame and just beyond it.
+            key = np.append(self._keys, total)[np.searchsorted(self._keys, number)]
+            if min(key + _REORDERING, total) > done:
+                done = count(max(number - 1, done), key + _REORDERING)
+
+    def _key_packet(self, number: int) -> int:
+        return int(self._keys[max(np.searchsorted(self._keys, number, side="right") - 1, 0)])
 
 
-def _check_count(path: Path, count: int) -> None:
-    if count == 0:
-        raise ValueError(f"{path} is truncated or holds no frames.")
-    if count > MAX_CLIP_FRAMES:
-        raise ValueError(f"{path} has {count:,} frames; the limit is {MAX_CLIP_FRAMES:,}. Cut it first.")
+def _clock_jumps(packets: np.ndarray) -> np.ndarray:
+    """Return the packets at which the decoding clock goes back, as where two recordings were joined."""
+    stated = np.flatnonzero(~np.isnan(packets["dts"]) & ~packets["hidden"])
+    return stated[1:][np.diff(packets["dts"][stated]) < 0]
 
 
-def _timestamps(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[int]:
-    """Yield the frames' timestamps from the current position on, then check that the file is whole."""
-    end, cut_short = 0.0, False
-    for packet in stored_packets(container):
-        stamp = packet.dts if packet.pts is None else packet.pts
-        if stamp is None:
+def _frame_times(
+    packets: np.ndarray, counts: np.ndarray, jumps: np.ndarray, time_base: float, step: float
+) -> np.ndarray:
+    """Return the stated times in order, with missing and repeated ones interpolated and jumps closed."""
+    # Where some display times are missing, the decoding times run as evenly, and are in order.
+    stamps = packets["dts" if np.isnan(packets["pts"][counts > 0]).any() else "pts"] * time_base
+    parts, start = [], 0.0
+    for part, repeats in zip(np.split(stamps, jumps), np.split(counts, jumps), strict=True):
+        times = np.repeat(part, repeats)
+        if not len(times):
             continue
-        end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
-        cut_short = packet.is_corrupt
-        if packet.stream_index == stream.index and not packet.is_discard:
-            yield stamp
-    stated = (container.duration or 0) / av.time_base
-    if cut_short or end < stated - _END_TOLERANCE - 2 / (stream.guessed_rate or 1):
-        raise ValueError(f"{path} is truncated: it breaks off before its end.")
-
-
-def _steady_timestamps(path: Path, head: np.ndarray) -> np.ndarray | None:
-    with open_clip(path) as (container, stream):
-        if not (container.duration and stream.guessed_rate and stream.time_base):
-            return None
-        step = float(1 / (stream.guessed_rate * stream.time_base))
-        if not _is_steady((head - head[0]) / step):
-            return None
-        length = stream.duration or container.duration / av.time_base / stream.time_base
-        container.seek(int(head[0] + length - 64 * step), stream=stream)
-        tail = (np.sort(list(_timestamps(path, container, stream)))[-MAX_REORDERING:] - head[0]) / step
-        if not _is_steady(tail):
-            return None
-        count = round(tail[-1]) + 1
-        if stream.frames not in (0, count):
-            return None
-    _check_count(path, count)
-    return np.rint(head[0] + step * np.arange(count)).astype(np.int64)
-
-
-def _is_steady(positions: np.ndarray) -> bool:
-    """Whether the positions are consecutive whole numbers, but for the rounding of timestamps."""
-    return len(positions) > 0 and np.allclose(
-        positions, round(positions[0]) + np.arange(len(positions)), rtol=0, atol=0.25
-    )
+        stated = np.flatnonzero(~np.isnan(times))
+        values, firsts = np.unique(np.sort(times[stated]), return_index=True)
+        places = stated[firsts]
+        # Interpolate the departure from a steady rate, so that the ends go on at that rate.
+        steady = step * np.arange(len(times))
+        times = steady + (np.interp(steady, steady[places], values - steady[places]) if len(places) else 0)
+        parts.append(start + times - times[0])
+        start = parts[-1][-1] + step
+    return np.concatenate(parts)

@@ -1,64 +1,87 @@
 """Turn a decoded video frame into the array that a player would show."""
 
-from fractions import Fraction
+import struct
 
 import av
-import av.filter
 import numpy as np
 from av.sidedata.encparams import VideoEncParams, VideoEncParamsType
 
-# Lossy, but their decoders do not say how lossy. The step is that of their encoders' usual settings.
-_SILENT_CODECS, _USUAL_STEP = ("hevc", "av1", "vp8", "vp9", "vc1", "wmv3", "theora"), 16.0
+from ._colour import needs_mapping, to_srgb
+from ._filters import apply_filters
+
+_UNSPECIFIED = 2  # The code point of a colour matrix that is not stated.
+# VP9's table of steps for AC coefficients, at enough of its indices to interpolate it within 2%.
+_VP9_INDICES = (0, 1, 95, 112, 128, 144, 160, 176, 192, 208, 224, 240, 255)
+_VP9_STEPS = (4, 8, 102, 136, 176, 231, 305, 408, 550, 743, 1007, 1369, 1828)
 
 
-def display_size(frame: av.VideoFrame, pixel_aspect: av.AVRational) -> tuple[int, int]:
-    """Return (width, height) with square pixels, before rotation. Only stretches, to lose no detail."""
-    aspect = float(pixel_aspect or 1)
-    return round(frame.width * max(aspect, 1)), round(frame.height / min(aspect, 1))
+class Display:
+    """How a clip's frames are shown: cropped, deinterlaced, with square pixels, upright and in sRGB."""
+
+    def __init__(self, stream: av.VideoStream, first: av.VideoFrame, aspect: float | None) -> None:
+        cropping = stream.cctx.coded_side_data.get("frame_cropping", bytes(16))
+        top, bottom, left, right = struct.unpack("<4I", cropping)
+        if top + bottom >= first.height or left + right >= first.width:
+            top = bottom = left = right = 0
+        self._crop = ("crop", f"iw-{left + right}:ih-{top + bottom}:{left}:{top}:exact=1")
+        width, height = first.width - left - right, first.height - top - bottom
+        aspect = aspect or float(stream.sample_aspect_ratio or 1)
+        # Only stretch, to lose no detail.
+        self._size = round(width * max(aspect, 1)), round(height / min(aspect, 1))
+        self._deep = first.format.components[0].bits > 8
+        self.interlaced = first.interlaced_frame
+        # The 2×2 matrix that takes a stored (x, y) row to where it is shown.
+        turn = first.side_data.get("DISPLAYMATRIX")
+        self._turn = np.eye(2) if turn is None else np.frombuffer(bytes(turn), np.int32).reshape(3, 3)[:2, :2]
+        self.shape = self._upright(np.broadcast_to(0, self._size[::-1])).shape
+
+    def rgb(self, frames: list[av.VideoFrame], position: int) -> np.ndarray:
+        """Convert ``frames[position]``; the others are its neighbours in time, for deinterlacing."""
+        frame = frames[position]
+        # The scaler's fast paths round badly enough to tint grey.
+        scale = "{}:{}:flags=bicubic+accurate_rnd+full_chroma_int".format(*self._size)
+        sides = frame.width, frame.height
+        if frame.colorspace == _UNSPECIFIED and (max(sides) >= 1280 or min(sides) > 576):
+            scale += ":in_color_matrix=bt709"
+        alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
+        layout = ("rgba64le" if alpha else "rgb48le") if self._deep else ("rgba" if alpha else "rgb24")
+        filters = [self._crop, ("scale", scale), ("format", layout)]
+        if frame.interlaced_frame and len({(f.width, f.height, f.format.name) for f in frames}) > 1:
+            frames, position = [frame], 0
+        if frame.interlaced_frame:
+            pixels = apply_filters(frames, [("bwdif", "mode=send_frame"), *filters], position).to_ndarray()
+        else:
+            pixels = apply_filters([frame], filters).to_ndarray()
+        if alpha:  # Over black, so that what lies under transparent pixels stays hidden.
+            opacity = pixels[..., 3:] / np.float32(np.iinfo(pixels.dtype).max)
+            pixels = np.rint(pixels[..., :3] * opacity).astype(pixels.dtype)
+        if needs_mapping(frame.color_primaries, frame.color_trc):
+            pixels = to_srgb(pixels, frame.color_primaries, frame.color_trc)
+        return self._upright(pixels)
+
+    def preview(self, frame: av.VideoFrame, size: int) -> np.ndarray:
+        width, height = (max(round(side * min(size / max(self._size), 1)), 1) for side in self._size)
+        filters = [self._crop, ("scale", f"{width}:{height}:flags=area"), ("format", "gray")]
+        return self._upright(apply_filters([frame], filters).to_ndarray())
+
+    def _upright(self, pixels: np.ndarray) -> np.ndarray:
+        turn = self._turn
+        if abs(turn[0, 1]) > abs(turn[0, 0]):
+            pixels, turn = pixels.swapaxes(0, 1), turn[::-1]
+        return pixels[:: -1 if turn[1, 1] < 0 else 1, :: -1 if turn[0, 0] < 0 else 1]
 
 
-def display_matrix(frame: av.VideoFrame) -> np.ndarray:
-    """Return the 2×2 matrix that takes a stored (x, y) row to where it is shown."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    return np.eye(2) if matrix is None else np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2]
-
-
-def quantizer(frame: av.VideoFrame, codec: str) -> float:
-    """Return the typical step to which the encoder rounded the frame's coefficients, or 0 if unknown."""
-    if codec in _SILENT_CODECS:
-        return _USUAL_STEP
+def quantizer(frame: av.VideoFrame) -> float:
+    """Return the typical step of the frame's orthonormal coefficients in 8-bit levels, or 0 if unknown."""
     coding = frame.side_data.get("VIDEO_ENC_PARAMS")
     if not isinstance(coding, VideoEncParams):
         return 0.0
     # qp_map() refuses the extra row of blocks that pads an interlaced frame.
     changes = [coding.block_params(block).delta_qp for block in range(coding.nb_blocks)]
     index = coding.qp + float(np.median(changes or 0))
-    return 2 ** ((index - 4) / 6) if coding.codec_type == VideoEncParamsType.H264 else index
-
-
-def upright(pixels: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    if abs(matrix[0, 1]) > abs(matrix[0, 0]):
-        pixels, matrix = pixels.swapaxes(0, 1), matrix[::-1]
-    return pixels[:: -1 if matrix[1, 1] < 0 else 1, :: -1 if matrix[0, 0] < 0 else 1]
-
-
-def to_rgb(frames: list[av.VideoFrame], position: int, size: tuple[int, int], deep: bool) -> np.ndarray:
-    """Convert ``frames[position]``; the others are its neighbours in time, for deinterlacing."""
-    frame = frames[position]
-    # The scaler's fast paths round badly enough to tint grey.
-    filters = [
-        ("scale", f"{size[0]}:{size[1]}:flags=bicubic+accurate_rnd+full_chroma_int"),
-        ("format", "rgb48le" if deep else "rgb24"),
-    ]
-    if frame.interlaced_frame:
-        filters.insert(0, ("bwdif", "mode=send_frame"))
-    else:
-        frames, position = [frame], 0
-    graph = av.filter.Graph()
-    source = graph.add_buffer(
-        width=frame.width, height=frame.height, format=frame.format, time_base=frame.time_base or Fraction(1)
-    )
-    graph.link_nodes(source, *(graph.add(*step) for step in filters), graph.add("buffersink")).configure()
-    for neighbour in [*frames, None]:
-        graph.vpush(neighbour)
-    return [graph.vpull() for _ in range(position + 1)][-1].to_ndarray()
+    if coding.codec_type == VideoEncParamsType.H264:
+        # The step doubles every 6, and the index includes 6 for each bit past the eighth.
+        return 2 ** ((index - 4) / 6 - (frame.format.components[0].bits - 8))
+    if coding.codec_type == VideoEncParamsType.VP9:  # Its transforms are 8 times orthonormal.
+        return float(np.interp(index, _VP9_INDICES, _VP9_STEPS)) / 8 if index > 0 else 0.0
+    return index

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -26,6 +26,7 @@ __all__ = [
     "check_read_size",
     "list_images",
     "output_format",
+    "picture_kind",
     "read_image",
     "write_image",
 ]
@@ -52,6 +53,10 @@ _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
     "WEBP": {"lossless": True, "exact": True},
 }
+_SIGNATURES = re.compile(
+    rb"II[*+]\0|MM\0[*+]|\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP|....ftyp(hei|mif|avif)", re.S
+)
+_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
 _pillow_limit_lock = threading.Lock()
 
 
@@ -116,6 +121,27 @@ def read_image(path: str | os.PathLike[str]) -> Picture:
         except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
             reason = " ".join(str(error).split())
             raise ValueError(f"{path} is truncated, damaged or of an unsupported kind: {reason}") from error
+
+
+def picture_kind(path: str | os.PathLike[str]) -> Literal["still", "animation", "jpeg"] | None:
+    """Tell from its header what a file is, or return None if it is in none of the picture formats.
+
+    ``"jpeg"`` is a still unless more JPEGs follow it, which the header does not say.
+    """
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    with open(path, "rb") as file, _own_pixel_limit():
+        try:
+            image = Image.open(file, formats=list(_FORMATS))
+            if image.format in ("GIF", "PNG", "WEBP", "AVIF") and getattr(image, "is_animated", False):
+                return "animation"
+        except _DECODING_ERRORS as error:
+            # Pillow also disowns some broken pictures, and kinds of TIFF that it cannot decode.
+            file.seek(0)
+            named = _SIGNATURES.match(file.read(12)) or not isinstance(error, Image.UnidentifiedImageError)
+            return "still" if named else None
+    return "jpeg" if image.format == "JPEG" and "mp" not in image.info else "still"
 
 
 def check_read_size(source: str | os.PathLike[str], count: int, height: int, width: int) -> None:

@@ -1,27 +1,58 @@
-"""Read chosen frames of a local video file, by seeking. Importing this module loads PyAV."""
+"""Read chosen frames of a local video file. Importing this module loads PyAV."""
 
-import heapq
 import itertools
 import math
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import av
 import numpy as np
 
-from ._timeline import MAX_CLIP_FRAMES, MAX_REORDERING, frame_timestamps, open_clip, stored_packets
-from ._video_pixels import display_matrix, display_size, quantizer, to_rgb, upright
-from .images import check_read_size
+from ._container import open_clip, stored_packets
+from ._decoding import MAX_CLIP_FRAMES, Decoder, is_damaged
+from ._timeline import Timeline
+from ._video_pixels import Display, quantizer
+from .images import check_read_size, picture_kind
 
-__all__ = ["MAX_CLIP_FRAMES", "Clip", "Frame"]
+__all__ = ["MAX_CLIP_FRAMES", "Clip", "DecodedFrame", "Frame", "is_clip"]
 
 _SEEK_COST = 32  # In decoded frames: across a shorter gap, decoding on is cheaper.
+_USUAL_SUFFIXES = frozenset(
+    ".264 .265 .3gp .asf .avi .dav .dv .flv .h264 .h265 .hevc .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg "  # noqa: SIM905
+    ".mts .mxf .ogv .ts .vob .webm .wmv .y4m".split()
+)
 
-_Stamped = Iterator[tuple[int, av.VideoFrame]]
-# A frame's index, the frame among its neighbours in time, and its position among them.
-_Decoded = tuple[int, list[av.VideoFrame], int]
+
+def is_clip(path: str | os.PathLike[str]) -> bool:
+    """Tell by its content whether a file is a video or an animation, for `Clip` to read.
+
+    Parameters
+    ----------
+    path : path-like
+        A local file.
+
+    Returns
+    -------
+    is_clip : bool
+        False for a still picture. A file that cannot be opened counts if it has a video's suffix, so that
+        `Clip` gets to name its fault.
+    """
+    path = Path(path)
+    kind = picture_kind(path)
+    if kind in ("still", "animation"):
+        return kind == "animation"
+    try:
+        with open_clip(path) as (container, stream):
+            if kind != "jpeg":
+                return True
+            # Motion JPEG is one JPEG after another, all of a size. A photo may be followed by its preview.
+            packets = itertools.islice(stored_packets(container, stream), 3)
+            sizes = [(frame.width, frame.height) for packet in packets for frame in packet.decode()]
+            return len(sizes) == 3 and len(set(sizes)) == 1
+    except ValueError:
+        return kind is None and path.suffix.lower() in _USUAL_SUFFIXES
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +68,70 @@ class Frame:
     pixels : ndarray of shape (h, w) or (h, w, 3)
         uint8, or uint16 if the clip has more than 8 bits a channel.
     quantizer : float
-        How coarsely it was compressed, for :func:`~sk_halluc.enhance`. H.264, MPEG-2 and MPEG-4 state
-        it. HEVC, AV1, VP8, VP9, VC-1 and Theora get a usual value, and other codecs 0.
+        The step, in 8-bit grey levels, to which the encoder rounded its coefficients, for
+        :func:`~sk_halluc.enhance`. H.264, VP9, MPEG-1, MPEG-2 and MPEG-4 state it; for other codecs it is 0.
+    damaged : bool
+        Whether the decoder had to make up part of it.
     """
 
     index: int
     time: float
     pixels: np.ndarray
     quantizer: float
+    damaged: bool = False
+
+
+class DecodedFrame:
+    """A frame from `Clip.scan`, not yet converted to an array.
+
+    Attributes
+    ----------
+    index : int
+    time : float
+        As in `Frame`.
+    """
+
+    def __init__(
+        self, index: int, time: float, frames: list[av.VideoFrame], position: int, display: Display
+    ) -> None:
+        self.index, self.time = index, time
+        self._frames, self._position, self._display = frames, position, display
+
+    def preview(self, size: int = 160) -> np.ndarray:
+        """Return a small grey picture, for much less than `convert` costs.
+
+        Parameters
+        ----------
+        size : int, default=160
+            The most pixels along the longer side.
+
+        Returns
+        -------
+        preview : ndarray of shape (h, w)
+            Upright uint8 luma, averaged over areas. It is not deinterlaced or tone-mapped.
+        """
+        return self._display.preview(self._frames[self._position], size)
+
+    def convert(self) -> Frame:
+        """Return the whole `Frame`, in RGB."""
+        frame, pixels = self._frames[self._position], self._display.rgb(self._frames, self._position)
+        return Frame(self.index, self.time, pixels, quantizer(frame), is_damaged(frame))
 
 
 class Clip:
-    """A video file, read as a player shows it: upright, deinterlaced and with square pixels.
+    """A video file, read as a player shows it: cropped, upright, deinterlaced, in square pixels and sRGB.
 
-    No file stays open between calls. Frames are grey if none of those read together has any colour.
+    Frame *n* is the *n*-th that a plain decode gives, whatever the timestamps say. Opening a clip reads the
+    file once, but decodes little of it. No file stays open between calls. See :doc:`/files`.
 
     Parameters
     ----------
     path : path-like
-        A local file of at most `MAX_CLIP_FRAMES` frames. It is never taken for a URL or a playlist.
+        A local file of at most `MAX_CLIP_FRAMES` frames that FFmpeg decodes, whatever its suffix. It is never
+        taken for a URL or a playlist.
+    aspect : float, default=None
+        A stored pixel's width over its height, from 1/8 to 8, in place of what the file states: 2 for a
+        recording at half width.
 
     Attributes
     ----------
@@ -72,32 +148,23 @@ class Clip:
     ------
     ValueError
         If the file is not a video, or is truncated, damaged or too long.
-
-    Notes
-    -----
-    A long clip that starts and ends at one steady rate, and does not state its frame count (MKV, MTS), is
-    numbered by the clock: frames dropped from its middle leave gaps in the indices. Of frames with
-    the same timestamp, the first is read.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], aspect: float | None = None) -> None:
+        if aspect is not None and not 1 / 8 <= aspect <= 8:
+            raise ValueError(f"aspect, a pixel's width over its height, must be from 1/8 to 8; got {aspect}.")
         self.path = Path(path)
-        self._stamps = frame_timestamps(self.path)
-        self.n_frames = len(self._stamps)
-        with open_clip(self.path) as (container, stream):
+        with open_clip(self.path) as (_, stream):
             check_read_size(self.path, 1, stream.cctx.height, stream.cctx.width)
-            first = next(container.decode(stream), None)
-            if first is None:
-                raise ValueError(f"{path} is truncated or damaged: no frame can be decoded.")
-            self._codec = stream.cctx.codec.canonical_name
-            self._times = (self._stamps - self._stamps[0]) * float(stream.time_base or 1)
-            self._size = display_size(first, stream.sample_aspect_ratio)
-            span = float(self._times[-1])
+            self._timeline = Timeline(self.path, stream)
+            with Decoder(self.path, self._timeline.packets) as decoder:
+                self._display = Display(stream, next(decoder.frames(0)), aspect and float(aspect))
+            self._times = self._timeline.times
+            self.n_frames, span = len(self._times), float(self._times[-1])
             self.rate = (self.n_frames - 1) / span if span else float(stream.guessed_rate or 1)
         self.duration = self.n_frames / self.rate
-        self._matrix = display_matrix(first)
-        self._deep = first.format.components[0].bits > 8
-        self.shape = upright(np.broadcast_to(0, self._size[::-1]), self._matrix).shape
+        self.shape = self._display.shape
+        check_read_size(self.path, 1, *self.shape)
 
     def frames_between(self, start: float = 0.0, stop: float = math.inf) -> range:
         """Find the frames that appear from `start` up to, but not including, `stop`.
@@ -132,11 +199,14 @@ class Clip:
         Returns
         -------
         frames : list of Frame
+            Grey if none of them has any colour. A damaged frame raises `ValueError`.
         """
         stop = self._checked_stop(start, stop)
         check_read_size(self.path, stop - start, *self.shape)
-        decoded = itertools.takewhile(lambda item: item[0] < stop, self._decode_from(start))
-        return self._finish((item for item in decoded if item[0] >= start), start, stop)
+        frames = list(self.frames(start, stop))
+        if damaged := [frame.index for frame in frames if frame.damaged]:
+            raise ValueError(f"{self.path} is damaged at frame {damaged[0]}. Choose other frames.")
+        return _grey_if_colourless(frames)
 
     def sample(self, count: int, start: int = 0, stop: int | None = None) -> list[Frame]:
         """Read one frame from each of `count` equal parts of a range, a key frame where that is cheaper.
@@ -151,7 +221,7 @@ class Clip:
         Returns
         -------
         frames : list of Frame
-            In order, and equal to those that `read` gives for the same indices.
+            In order, and equal to those that `read` gives for the same indices. Damaged ones are left out.
         """
         if count < 1:
             raise ValueError(f"count must be at least 1; got {count}.")
@@ -159,7 +229,49 @@ class Clip:
         count = min(count, stop - start)
         check_read_size(self.path, count, *self.shape)
         edges = [start + (stop - start) * part // count for part in range(count + 1)]
-        return self._finish(self._one_from_each(edges), start, stop)
+        indices = []
+        for begin, end in itertools.pairwise(edges):
+            inset = (end - begin) // 4  # Keeps the frames of adjacent parts apart.
+            key = int(self._timeline.key_frames[self._timeline.key_before(end - inset - 1)])
+            indices.append(max(key, begin + inset))
+        frames = (decoded.convert() for decoded in self._decode(indices))
+        if not (sound := [frame for frame in frames if not frame.damaged]):
+            raise ValueError(f"{self.path} is damaged at frame {indices[0]}. Choose other frames.")
+        return _grey_if_colourless(sound)
+
+    def frames(self, start: int = 0, stop: int | None = None, step: int = 1) -> Iterator[Frame]:
+        """Iterate over any number of frames, holding few at a time.
+
+        Parameters
+        ----------
+        start, stop : int
+            As in `read`.
+        step : int, default=1
+            The distance between the frames. Those between are not converted.
+
+        Returns
+        -------
+        frames : iterator of Frame
+            Always in RGB, and with the damaged ones.
+        """
+        return (decoded.convert() for decoded in self.scan(start, stop, step))
+
+    def scan(self, start: int = 0, stop: int | None = None, step: int = 1) -> Iterator[DecodedFrame]:
+        """Iterate as `frames` does, leaving it to the caller which frames to preview or convert.
+
+        Parameters
+        ----------
+        start, stop, step : int
+            As in `frames`.
+
+        Returns
+        -------
+        frames : iterator of DecodedFrame
+            Each stays valid for as long as it is kept.
+        """
+        if step < 1:
+            raise ValueError(f"step must be at least 1; got {step}.")
+        return self._decode(range(start, self._checked_stop(start, stop), step))
 
     def _checked_stop(self, start: int, stop: int | None) -> int:
         end = self.n_frames if stop is None else min(stop, self.n_frames)
@@ -170,88 +282,32 @@ class Clip:
             )
         return end
 
-    def _finish(self, decoded: Iterable[_Decoded], start: int, stop: int) -> list[Frame]:
-        pixels, steps = {}, {}
-        for index, frames, position in decoded:
-            if frames[position].is_corrupt:
-                raise ValueError(f"{self.path} is truncated or damaged at frame {index}.")
-            pixels[index] = upright(to_rgb(frames, position, self._size, self._deep), self._matrix)
-            steps[index] = quantizer(frames[position], self._codec)
-        if not pixels:
-            raise ValueError(f"{self.path} is damaged: no frame from {start} to {stop - 1} can be decoded.")
-        if all((rgb[..., 0] == rgb[..., channel]).all() for rgb in pixels.values() for channel in (1, 2)):
-            pixels = {index: rgb[..., 0].copy() for index, rgb in pixels.items()}
-        return [Frame(i, float(self._times[i]), pixels[i], steps[i]) for i in pixels]
+    def _decode(self, indices: Iterable[int]) -> Iterator[DecodedFrame]:
+        """Yield the frames at rising indices, jumping to a key frame wherever that is quicker."""
+        timeline, reached = self._timeline, -_SEEK_COST - 1
+        with Decoder(self.path, timeline.packets) as decoder:
+            for index in indices:
+                aim = max(index - self._display.interlaced, 0)  # Deinterlacing needs the frame before.
+                if timeline.key_frames[timeline.key_before(aim)] > reached + _SEEK_COST:
+                    decoded = self._with_neighbours(timeline.frames_from(decoder, aim))
+                frame = next((frame for frame in decoded if frame.index == index), None)
+                if frame is None:
+                    raise ValueError(f"{self.path} is damaged: frame {index} cannot be decoded.")
+                reached = index
+                yield frame
 
-    def _one_from_each(self, edges: list[int]) -> Iterator[_Decoded]:
-        decoded: Iterator[_Decoded] = iter(())
-        index = -_SEEK_COST - 1
-        for begin, end in itertools.pairwise(edges):
-            inset = (end - begin) // 4  # Keeps the frames of adjacent parts apart.
-            low, high = begin + inset, end - inset
-            if low - index > _SEEK_COST:
-                ahead = self._decode_from(high - 1)
-                landed = next(ahead, None)
-                if landed and landed[0] > index:
-                    decoded = itertools.chain([landed], ahead)
-            item = next((item for item in decoded if item[0] >= low), None)
-            if item is None or item[0] >= edges[-1]:
+    def _with_neighbours(self, frames: Iterator[tuple[int, av.VideoFrame]]) -> Iterator[DecodedFrame]:
+        before: list[av.VideoFrame] = []
+        for current, following in itertools.pairwise(itertools.chain(frames, [None])):
+            if current is None or current[0] >= self.n_frames:
                 return
-            index = item[0]
-            yield item
-
-    def _decode_from(self, target: int) -> Iterator[_Decoded]:
-        """Decode to the end, from as late as possible without missing frame `target`."""
-        margin = 0
-        while True:
-            aim = max(target - margin, 0)
-            decoded = _with_neighbours(self._decode_after_seek(aim), from_start=aim == 0)
-            first = next(decoded, None)
-            if aim == 0 or (first and first[0] <= target):
-                return itertools.chain([first] if first else [], decoded)
-            margin = 4 * margin + 4  # Some containers seek by decoding time, or past the key frame.
-
-    def _decode_after_seek(self, aim: int) -> Iterator[tuple[int, av.VideoFrame]]:
-        with open_clip(self.path) as (container, stream):
-            stream.cctx.options = {"export_side_data": "venc_params"}
-            if aim:
-                container.seek(int(self._stamps[aim]), stream=stream)
-            stored = (packet for packet in stored_packets(container, stream) if packet.size)
-            packets = itertools.dropwhile(lambda packet: not packet.is_keyframe, stored)
-            frames = (frame for packet in itertools.chain(packets, [None]) for frame in stream.decode(packet))
-            stamped: _Stamped = ((frame.pts, frame) for frame in frames if frame.pts is not None)
-            if container.format.name in ("avi", "asf", "mpeg") and stream.cctx.has_b_frames:
-                # The frames dropped for want of earlier ones leave the key frame's own time unknown.
-                stamped = itertools.islice(_restamp(stamped), 1 if aim else 0, None)
-            latest = -1
-            for stamp, frame in stamped:
-                index = self._index_at(stamp)
-                if index < latest - MAX_REORDERING:
-                    raise ValueError(f"{self.path} is damaged: its clock jumps back after frame {latest}.")
-                if index > latest:
-                    latest = index
-                    yield index, frame
-
-    def _index_at(self, stamp: int) -> int:
-        after = min(int(np.searchsorted(self._stamps, stamp)), self.n_frames - 1)
-        return min(max(after - 1, 0), after, key=lambda index: abs(self._stamps[index] - stamp))
+            index, frame = current
+            near = [*before, frame, *(following[1:] if following else [])]
+            yield DecodedFrame(index, float(self._times[index]), near, len(before), self._display)
+            before = [frame]
 
 
-def _restamp(stamped: _Stamped) -> _Stamped:
-    """Hand out timestamps in rising order, for containers that do not record the order of display."""
-    frames, ahead = itertools.tee(stamped)
-    stamps = sorted(stamp for stamp, _ in itertools.islice(ahead, MAX_REORDERING))
-    for _, frame in frames:
-        if following := next(ahead, None):
-            heapq.heappush(stamps, following[0])
-        yield heapq.heappop(stamps), frame
-
-
-def _with_neighbours(frames: Iterator[tuple[int, av.VideoFrame]], from_start: bool) -> Iterator[_Decoded]:
-    before: list[av.VideoFrame] = []
-    for current, following in itertools.pairwise(itertools.chain(frames, [None])):
-        assert current is not None
-        index, frame = current
-        if before or from_start or not frame.interlaced_frame:
-            yield index, [*before, frame, *(following[1:] if following else [])], len(before)
-        before = [frame]
+def _grey_if_colourless(frames: list[Frame]) -> list[Frame]:
+    if all((frame.pixels[..., 0] == frame.pixels[..., other]).all() for frame in frames for other in (1, 2)):
+        return [replace(frame, pixels=frame.pixels[..., 0].copy()) for frame in frames]
+    return frames

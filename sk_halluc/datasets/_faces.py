@@ -26,7 +26,7 @@ def load_face_folder(
     folder : path-like
         Where the photos that the table names are.
     landmarks : path-like, default=None
-        The table, by default ``landmarks.csv`` in `folder`. The manual of ``sk-halluc train`` gives
+        The table, by default ``landmarks.csv`` in `folder`. :doc:`/files` gives
         its columns; ``subject`` and ``split`` are optional. Points refer to the upright photo.
     color : bool, default=False
         Whether to return RGB instead of grey.
@@ -51,7 +51,15 @@ def load_face_folder(
 
         Each other column of the table is an array of text under its own name.
     """
-    path = Path(folder, "landmarks.csv") if landmarks is None else landmarks
+    path = Path(folder, "landmarks.csv") if landmarks is None else Path(landmarks)
+    if not Path(folder).is_dir():
+        raise FileNotFoundError(f"{folder} is not a folder.")
+    if not path.exists():
+        raise FileNotFoundError(
+            f"There is no landmarks table at {path}. load_face_folder needs a CSV file with a row for each "
+            "face and the columns file, right_eye_x, right_eye_y, left_eye_x and left_eye_y; name it with "
+            "landmarks=. Without one, `sk-halluc train FOLDER` finds the eyes itself."
+        )
     description = f"Faces from {folder}, aligned by the landmarks in {path}."
     return load_faces(Path(folder), read_landmarks(path), description, color=color, method=method)
 
@@ -64,10 +72,7 @@ def load_faces(folder: Path, table: LandmarkTable, description: str, *, color: b
     split = columns.pop("split", ["train"] * len(table.files))
     if taken := sorted(columns.keys() & {"images", "subjects", "filenames", "landmarks"}):
         raise ValueError(f"Rename the landmarks table's column(s) {taken}: the result uses those names.")
-    paths = [folder / name for name in table.files]
-    for path, line in zip(paths, table.lines, strict=True):
-        if not path.is_file():
-            raise FileNotFoundError(f"Line {line} of the landmarks table names {path}, which is not a file.")
+    paths = table.paths(folder)
 
     faces = []
     for path, points, line in zip(paths, table.landmarks, table.lines, strict=True):

@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,6 +29,15 @@ def check_writable(path: str | os.PathLike[str], *, overwrite: bool = False) -> 
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
     if not path.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "No such folder", str(path.parent))
+    if path.exists() and not os.access(path, os.W_OK):  # Renaming would replace a protected file.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    # Only trying tells: permissions say nothing of a read-only card, or of a name that is too long.
+    draft = _draft_for(path)
+    with _errors_naming(path, draft):
+        with suppress(FileNotFoundError):
+            path.lstat()
+        draft.touch(exist_ok=False)
+        draft.unlink()
 
 
 @contextmanager
@@ -36,6 +45,7 @@ def atomic_write(path: str | os.PathLike[str], *, overwrite: bool = False) -> It
     """Open a binary file that takes the name `path` only once it is complete.
 
     An error, an interrupt or a full disk leaves no partial output and any earlier file as it was.
+    An `OSError` of the write names `path`.
 
     Parameters
     ----------
@@ -52,26 +62,37 @@ def atomic_write(path: str | os.PathLike[str], *, overwrite: bool = False) -> It
     """
     check_writable(path, overwrite=overwrite)
     target = Path(os.path.realpath(path))  # Write through a symbolic link, as `open` does.
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    draft = _draft_for(target)
     try:
-        with open(draft, "x+b") as file:
-            if overwrite and target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if overwrite:
-            os.replace(draft, target)
-        else:
-            _claim_name(draft, target)
-    except OSError as error:
-        # The draft's name tells users nothing, and a full disk names no file at all.
-        if error.errno and (error.filename in (draft, str(draft)) or error.errno == errno.ENOSPC):
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        raise
+        with _errors_naming(path, draft):
+            with open(draft, "x+b") as file:
+                if overwrite and target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if overwrite:
+                os.replace(draft, target)
+            else:
+                _claim_name(draft, target)
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _draft_for(path: Path) -> Path:
+    return Path(os.path.realpath(path)).with_name(f".{secrets.token_hex(8)}.part")
+
+
+@contextmanager
+def _errors_naming(path: str | os.PathLike[str], draft: Path) -> Iterator[None]:
+    """The draft's name tells users nothing, and a failed write names no file at all."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename not in (None, draft, str(draft)):  # It concerns another file, such as an input.
+            raise
+        raise OSError(error.errno or errno.EIO, error.strerror or str(error), os.fspath(path)) from error
 
 
 def _claim_name(draft: Path, target: Path) -> None:

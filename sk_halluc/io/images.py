@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import struct
 import threading
 import unicodedata
 import warnings
@@ -15,7 +16,7 @@ from typing import Any, BinaryIO, Literal
 import numpy as np
 from PIL import ExifTags, Image
 
-from . import _sixteen_bit
+from . import _colour, _deep_samples
 from .atomic import atomic_write
 
 __all__ = [
@@ -49,14 +50,19 @@ SUFFIXES = frozenset(suffix for suffixes in _FORMATS.values() for suffix in suff
 
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "PNG": {},
-    "TIFF": {"compression": "tiff_adobe_deflate"},
+    "TIFF": {},
     "JPEG": {"quality": 95, "subsampling": 0},
     "WEBP": {"lossless": True, "exact": True},
 }
+_TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _SIGNATURES = re.compile(
     rb"II[*+]\0|MM\0[*+]|\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP|....ftyp(hei|mif|avif)", re.S
 )
-_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
+# The decoders meet nonsense in a broken header in many ways.
+_DECODING_ERRORS = (
+    *(OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError, ArithmeticError),
+    *(struct.error, Image.DecompressionBombError),
+)
 _pillow_limit_lock = threading.Lock()
 
 
@@ -90,6 +96,7 @@ def read_image(path: str | os.PathLike[str]) -> Picture:
     """Read a picture as a viewer shows it, with its EXIF orientation applied.
 
     Palette and CMYK files become 8-bit RGB, or grey if the palette is. Of several pages, the first is read.
+    HDR is tone-mapped to sRGB. See :doc:`/files`.
 
     Parameters
     ----------
@@ -99,16 +106,13 @@ def read_image(path: str | os.PathLike[str]) -> Picture:
     Returns
     -------
     picture : Picture
-        uint16 if a PNG, TIFF, HEIC or PNM file has more than 8 bits a channel, else uint8.
+        uint16 if the file has more than 8 bits a channel, else uint8.
 
     Raises
     ------
     ValueError
         If the file is not a picture, or is truncated, damaged or too large.
     """
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
     with open(path, "rb") as file, _own_pixel_limit():
         try:
             return _decode(file)
@@ -118,7 +122,7 @@ def read_image(path: str | os.PathLike[str]) -> Picture:
             raise ValueError(
                 f"{path} is truncated, or not a picture in a supported form of {', '.join(_FORMATS)}."
             ) from None
-        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        except _DECODING_ERRORS as error:
             reason = " ".join(str(error).split())
             raise ValueError(f"{path} is truncated, damaged or of an unsupported kind: {reason}") from error
 
@@ -128,12 +132,9 @@ def picture_kind(path: str | os.PathLike[str]) -> Literal["still", "animation", 
 
     ``"jpeg"`` is a still unless more JPEGs follow it, which the header does not say.
     """
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
     with open(path, "rb") as file, _own_pixel_limit():
         try:
-            image = Image.open(file, formats=list(_FORMATS))
+            image = _open(file)
             if image.format in ("GIF", "PNG", "WEBP", "AVIF") and getattr(image, "is_animated", False):
                 return "animation"
         except _DECODING_ERRORS as error:
@@ -165,16 +166,20 @@ def _own_pixel_limit() -> Iterator[None]:
             Image.MAX_IMAGE_PIXELS = previous
 
 
-def _decode(file: BinaryIO) -> Picture:
-    image = Image.open(file, formats=list(_FORMATS))
-    if _sixteen_bit.is_deep(image):
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
-        samples = _sixteen_bit.decode(file, image)
-    else:
-        image.load()  # Comes first because loading a TIFF applies its orientation and removes the tag.
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
-        samples = _eight_bit_samples(image)
+def _open(file: BinaryIO) -> Image.Image:
+    import pi_heif
 
+    pi_heif.register_heif_opener()
+    return Image.open(file, formats=list(_FORMATS))
+
+
+def _decode(file: BinaryIO) -> Picture:
+    decoded = None
+    if file.peek(4)[:4] in _TIFF:  # type: ignore[attr-defined]
+        from ._tiff import read_tiff
+
+        decoded = read_tiff(file, MAX_PIXELS)
+    samples, orientation, profile = decoded or _decode_with_pillow(file)
     if orientation in (5, 6, 7, 8):
         samples = samples.swapaxes(0, 1)
     if orientation in (2, 3, 6, 7):
@@ -183,13 +188,47 @@ def _decode(file: BinaryIO) -> Picture:
         samples = samples[::-1]
 
     channels = samples.shape[2]
-    profile = image.info.get("icc_profile")
     applies = _colour_space(profile) == (b"GRAY" if channels < 3 else b"RGB ")
     return Picture(
         samples[..., 0] if channels < 3 else samples[..., :3],
         samples[..., -1] if channels in (2, 4) else None,
         profile if applies else None,
     )
+
+
+def _decode_with_pillow(file: BinaryIO) -> tuple[np.ndarray, int | None, bytes | None]:
+    """Return the (h, w, channels) samples, the EXIF orientation and the colour profile."""
+    image = _open(file)
+    if image.format == "AVIF":
+        image.info |= _describe_avif(file)
+    if (bits := _deep_samples.bit_depth(image)) > 8:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        samples = _deep_samples.decode(file, image, bits)
+    else:
+        image.load()  # Comes first because loading a TIFF applies its orientation and removes the tag.
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        samples = _eight_bit_samples(image)
+
+    profile, named = image.info.get("icc_profile"), image.info.get("nclx_profile")
+    if named and not profile and samples.shape[2] >= 3:
+        primaries, transfer = named["color_primaries"], named["transfer_characteristics"]
+        if transfer in (_colour.PQ, _colour.HLG):
+            samples = np.dstack([_colour.to_srgb(samples[..., :3], primaries, transfer), samples[..., 3:]])
+        elif primaries in _colour.WIDE_PRIMARIES:
+            profile = _colour.icc_profile(primaries)
+    return samples, orientation, profile
+
+
+def _describe_avif(file: BinaryIO) -> dict[str, Any]:
+    """Return the depth and the colour space, which Pillow leaves out, as they are given for HEIC."""
+    from ._container import open_clip
+
+    with open_clip(Path(file.name)) as (_, stream):
+        named = {
+            "color_primaries": stream.cctx.color_primaries,
+            "transfer_characteristics": stream.cctx.color_trc,
+        }
+        return {"bit_depth": stream.format.components[0].bits, "nclx_profile": named}
 
 
 def _colour_space(icc_profile: object) -> bytes | None:
@@ -236,7 +275,7 @@ def output_format(path: str | os.PathLike[str], picture: Picture) -> str:
     deep, grey, alpha = picture.pixels.dtype == np.uint16, picture.pixels.ndim == 2, picture.alpha is not None
     losses = {
         "16-bit depth": deep and name in ("JPEG", "WEBP"),
-        "transparency": alpha and (name == "JPEG" or (name == "TIFF" and deep and grey)),
+        "transparency": alpha and name == "JPEG",
         "greyscale": grey and name == "WEBP",
     }
     if lost := [feature for feature, is_lost in losses.items() if is_lost]:
@@ -261,9 +300,12 @@ def write_image(path: str | os.PathLike[str], picture: Picture, *, overwrite: bo
     name = output_format(path, picture)
     samples = picture.pixels if picture.alpha is None else np.dstack([picture.pixels, picture.alpha])
     with atomic_write(path, overwrite=overwrite) as file:
-        if samples.dtype == np.uint16:
-            write = _sixteen_bit.write_png if name == "PNG" else _sixteen_bit.write_tiff
-            write(file, np.atleast_3d(samples), picture.icc_profile)
+        if name == "TIFF":
+            from ._tiff import write_tiff
+
+            write_tiff(file, samples, picture.icc_profile)
+        elif samples.dtype == np.uint16:
+            _deep_samples.write_png(file, samples, picture.icc_profile)
         else:
             # Given a real file, Pillow's C encoders do not notice every short write on a full disk.
             encoded = io.BytesIO()

@@ -1,9 +1,11 @@
 """Read a table of facial landmarks, as a script or a spreadsheet saves it."""
 
 import csv
+import functools
 import io
 import os
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,7 +33,7 @@ class LandmarkTable:
     Attributes
     ----------
     files : list of str
-        The photo of each row, with forward slashes.
+        The photo of each row, with forward slashes. Here and in `columns`, accents are composed.
     landmarks : ndarray of shape (n, 2, 2) or (n, 3, 2)
         (x, y) of the eye on the image's left, the other eye and, if the table has it, the nose.
     columns : dict of str to list of str
@@ -45,6 +47,37 @@ class LandmarkTable:
     columns: dict[str, list[str]]
     lines: list[int]
 
+    def paths(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Find each row's photo, whether its accents are composed (é) or not (e and a mark), as on macOS.
+
+        Parameters
+        ----------
+        folder : path-like
+            Where the names start from.
+
+        Returns
+        -------
+        paths : list of Path
+
+        Raises
+        ------
+        FileNotFoundError
+            With the line, if a photo is missing.
+        """
+        entries = functools.cache(lambda parent: {_composed(path.name): path for path in parent.iterdir()})
+        paths = []
+        for name, line in zip(self.files, self.lines, strict=True):
+            path = Path(folder)
+            for part in Path(name).parts:
+                exact = (path / part).exists() or not path.is_dir()
+                path = path / part if exact else entries(path).get(part, path / part)
+            if not path.is_file():
+                raise FileNotFoundError(
+                    f"Line {line} of the landmarks table names {path}, which is not a file."
+                )
+            paths.append(path)
+        return paths
+
 
 def read_landmarks(path: str | os.PathLike[str]) -> LandmarkTable:
     """Read a CSV table with one face a row.
@@ -56,7 +89,7 @@ def read_landmarks(path: str | os.PathLike[str]) -> LandmarkTable:
     Parameters
     ----------
     path : path-like
-        The table, in UTF-8.
+        The table, in UTF-8 or as Excel saves it: UTF-16, Windows-1252 or Mac Roman.
 
     Returns
     -------
@@ -67,21 +100,25 @@ def read_landmarks(path: str | os.PathLike[str]) -> LandmarkTable:
     ValueError
         With the line and the value, if a cell is missing, not a number or ambiguous.
     """
+    import ftfy
+
+    text, _ = ftfy.guess_bytes(Path(path).read_bytes())
     try:
-        rows, delimiter = _read_rows(Path(path).read_text(encoding="utf-8-sig"))
+        rows, delimiter = _read_rows(_composed(text.removeprefix("\ufeff")))
         names = list(next(iter(rows.values())))
         coordinates = _EYES + _NOSE if set(_NOSE) & set(names) else _EYES
         _require_cells(rows, ("file", *coordinates))
         landmarks = _read_numbers(rows, coordinates, delimiter).reshape(len(rows), -1, 2)
         _check_eye_order(landmarks, list(rows))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f'{path}: line {line} is not UTF-8 text. Save the table as "CSV UTF-8".') from None
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
     columns = {name: [row[name] for row in rows.values()] for name in names if name not in coordinates}
     files = [name.replace("\\", "/") for name in columns.pop("file")]
     return LandmarkTable(files, landmarks, columns, list(rows))
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _column_names(cells: list[str]) -> list[str]:
@@ -97,11 +134,11 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
             missing = min(missing, [name for name in _REQUIRED if name not in names], key=len)
             if not missing:
                 return position, delimiter
-    raise ValueError(f"no header line has the column(s) {', '.join(missing)}. Is it a UTF-8 CSV table?")
+    raise ValueError(f"no header line has the column(s) {', '.join(missing)}. Is it a CSV table?")
 
 
 def _read_rows(text: str) -> tuple[_Rows, str]:
-    lines = list(io.StringIO(text))
+    lines = list(io.StringIO(text, newline=None))
     start, delimiter = _find_header(lines)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
     header = _column_names(next(reader))

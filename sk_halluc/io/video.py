@@ -141,6 +141,8 @@ class Clip:
         Mean frames a second.
     duration : float
         In seconds.
+    times : ndarray of shape (n_frames,)
+        Seconds from the first frame to each; they rise strictly.
     shape : (int, int)
         Height and width of the frames that are returned.
 
@@ -159,8 +161,8 @@ class Clip:
             self._timeline = Timeline(self.path, stream)
             with Decoder(self.path, self._timeline.packets) as decoder:
                 self._display = Display(stream, next(decoder.frames(0)), aspect and float(aspect))
-            self._times = self._timeline.times
-            self.n_frames, span = len(self._times), float(self._times[-1])
+            self.times = self._timeline.times
+            self.n_frames, span = len(self.times), float(self.times[-1])
             self.rate = (self.n_frames - 1) / span if span else float(stream.guessed_rate or 1)
         self.duration = self.n_frames / self.rate
         self.shape = self._display.shape
@@ -180,7 +182,7 @@ class Clip:
             Never empty. Pass its ``start`` and ``stop`` to `read` or `sample`.
         """
         # Containers round times to a millisecond.
-        indices = range(*np.searchsorted(self._times, [start - 6e-4, stop - 6e-4]))
+        indices = range(*np.searchsorted(self.times, [start - 6e-4, stop - 6e-4]))
         if not (indices and 0 <= start < stop):
             raise ValueError(
                 f"{self.path} lasts {self.duration:g} s: no frames from {start:g} to {stop:g} s."
@@ -303,7 +305,7 @@ class Clip:
                 return
             index, frame = current
             near = [*before, frame, *(following[1:] if following else [])]
-            yield DecodedFrame(index, float(self._times[index]), near, len(before), self._display)
+            yield DecodedFrame(index, float(self.times[index]), near, len(before), self._display)
             before = [frame]
 
 

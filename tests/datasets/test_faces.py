@@ -72,3 +72,10 @@ def test_london():
     assert len(set(faces.subjects)) == 102
     assert set(faces.gender) == {"female", "male"}
     assert len(faces.ethnicity) == 204
+
+
+def test_missing_table_is_explained(tmp_path):
+    with pytest.raises(
+        FileNotFoundError, match=r"no landmarks table at .*landmarks\.csv.*right_eye_x.*train"
+    ):
+        load_face_folder(tmp_path)

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from sk_halluc.io.atomic import atomic_write
+from sk_halluc.io.atomic import atomic_write, check_writable
 
 
 def failing(code):
@@ -59,6 +59,26 @@ def test_full_disk_keeps_the_earlier_file(target, monkeypatch):
         file.write(b"new")
     assert target.read_bytes() == b"old"
     assert list(target.parent.iterdir()) == [target]
+
+
+@pytest.mark.parametrize(
+    "error", [OSError(errno.EFBIG, "File too large"), OSError("8 requested and 2 written")]
+)
+def test_failed_write_names_its_file(tmp_path, error):
+    with pytest.raises(OSError, match=r"(large|written).*out\.bin"), atomic_write(tmp_path / "out.bin"):
+        raise error
+    with pytest.raises(FileNotFoundError, match="input"), atomic_write(tmp_path / "out.bin"):
+        (tmp_path / "input").read_bytes()
+
+
+def test_unwritable_place_is_found_before_the_work(tmp_path, monkeypatch):
+    check_writable(tmp_path / "out.bin")
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(OSError, match="x" * 300):
+        check_writable(tmp_path / ("x" * 300))
+    monkeypatch.setattr(os, "open", failing(errno.EROFS))
+    with pytest.raises(OSError, match=r"Read-only.*out\.bin"):
+        check_writable(tmp_path / "out.bin")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="POSIX permissions")

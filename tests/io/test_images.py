@@ -1,14 +1,18 @@
+import io
 import struct
 import zlib
+from pathlib import Path
 
+import imagecodecs
 import numpy as np
-import pillow_heif
 import pytest
 import tifffile
 from PIL import Image, ImageCms, ImageOps
 
 from sk_halluc.io.images import Picture, list_images, read_image, write_image
 
+# A brown square on grey, 96×64 with orientation 6, and a 10-bit ramp.
+TURNED, RAMP = (Path(__file__).with_name("data") / name for name in ("turned.heic", "ramp10.heic"))
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
 
@@ -44,8 +48,8 @@ def exif_with(orientation):
 @pytest.mark.parametrize(
     ("suffix", "channels", "dtype"),
     [(".PNG", channels, dtype) for channels in (1, 2, 3, 4) for dtype in (np.uint8, np.uint16)]
-    + [(".tif", channels, dtype) for channels in (1, 3, 4) for dtype in (np.uint8, np.uint16)]
-    + [(".tif", 2, np.uint8), (".webp", 3, np.uint8), (".webp", 4, np.uint8)],
+    + [(".tif", channels, dtype) for channels in (1, 2, 3, 4) for dtype in (np.uint8, np.uint16)]
+    + [(".webp", 3, np.uint8), (".webp", 4, np.uint8)],
 )
 def test_round_trip_keeps_depth_alpha_and_profile(tmp_path, suffix, channels, dtype):
     values = noise(4, dtype)
@@ -70,7 +74,16 @@ def test_16_bit_png(tmp_path, channels, colour_type):
 
 @pytest.mark.parametrize(
     "options",
-    [{"byteorder": ">"}, {"compression": "zlib", "predictor": True}, {"planarconfig": "separate"}],
+    [
+        {"byteorder": ">"},
+        {"compression": "zlib", "predictor": True},
+        {"planarconfig": "separate"},
+        {"tile": (16, 16)},
+        {"bigtiff": True},
+        {"compression": "lzma"},
+        {"compression": "lzw"},
+        {"compression": "zstd"},
+    ],
     ids=str,
 )
 def test_16_bit_tiff(tmp_path, options):
@@ -80,11 +93,54 @@ def test_16_bit_tiff(tmp_path, options):
     np.testing.assert_array_equal(read_image(tmp_path / "a.tif").pixels, values, strict=True)
 
 
-@pytest.mark.parametrize("options", [{"tile": (16, 16)}, {"bigtiff": True}], ids=str)
-def test_16_bit_tiff_that_would_be_misread_is_refused(tmp_path, options):
-    tifffile.imwrite(tmp_path / "a.tif", noise(3, np.uint16), **options)
-    with pytest.raises(ValueError, match="tiled or a BigTIFF"):
-        read_image(tmp_path / "a.tif")
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("colours", [1, 3])
+@pytest.mark.parametrize(
+    ("extras", "stored", "expected"),
+    [
+        (["assocalpha"], [0.2, 0.5], [0.4, 0.5]),
+        (["assocalpha"], [0, 0], [0, 0]),
+        (["unassalpha"], [0.2, 0.5], [0.2, 0.5]),
+        (["unspecified"], [0.2, 0.5], [0.2]),
+        (["unspecified", "unassalpha"], [0.2, 0.1, 0.5], [0.2, 0.5]),
+    ],
+)
+def test_extra_tiff_channels_mean_what_the_file_says(tmp_path, extras, stored, expected, colours, dtype):
+    values = np.tile(stored[:1] * colours + stored[1:], (6, 7, 1))
+    values = values if dtype == np.float32 else np.rint(values * np.iinfo(dtype).max)
+    photometric = "rgb" if colours == 3 else "minisblack"
+    tifffile.imwrite(tmp_path / "a.tif", values.astype(dtype), photometric=photometric, extrasamples=extras)
+    samples = np.atleast_3d(samples_of(read_image(tmp_path / "a.tif")))
+    expected = np.tile(expected[:1] * colours + expected[1:], (6, 7, 1))
+    np.testing.assert_allclose(samples / np.iinfo(samples.dtype).max, expected, atol=0.004)
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "expected"),
+    [
+        (np.float32([-0.1, 0.2, 1.1]), {}, [0, 13107, 65535]),
+        (np.float16([0, 0.25, 1]), {}, [0, 16384, 65535]),
+        (np.float64([0, 51, 255]), {}, [0, 13107, 65535]),
+        (np.int32([0, 300, 40000]), {}, [0, 300, 40000]),
+        (np.uint16([0, 819, 4095]), {"bitspersample": 12}, [0, 13107, 65535]),
+        (np.uint16([0, 5, 65535]), {"photometric": "miniswhite"}, [65535, 65530, 0]),
+        (np.array([True, False, True]), {"photometric": "miniswhite"}, [0, 255, 0]),
+    ],
+)
+def test_tiff_ranges(tmp_path, values, options, expected):
+    tifffile.imwrite(tmp_path / "a.tif", values[None], **options)
+    assert read_image(tmp_path / "a.tif").pixels.tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("mode", "compression"),
+    [("1", "group4"), ("RGB", "jpeg"), ("YCbCr", "jpeg"), ("P", "packbits"), ("L", "jpeg")],
+)
+def test_scanners_tiff(tmp_path, mode, compression):
+    values = np.zeros((32, 32), np.uint8)
+    values[:16] = 255
+    Image.fromarray(values).convert(mode).save(tmp_path / "a.tif", compression=compression)
+    np.testing.assert_allclose(np.atleast_3d(read_image(tmp_path / "a.tif").pixels)[..., 0], values, atol=2)
 
 
 def test_16_bit_lzw_tiff(tmp_path):
@@ -117,21 +173,53 @@ def test_orientation_is_applied(tmp_path, orientation):
         np.testing.assert_array_equal(read_image(path).pixels, expected, err_msg=path.name)
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "HEIF"])
+@pytest.mark.parametrize("kind", ["JPEG", "AVIF", "HEIF"])
 def test_phone_photo_is_upright_whatever_its_suffix(tmp_path, kind):
-    pillow_heif.register_heif_opener()
     values = np.full((64, 96, 3), 30, np.uint8)
     values[:32, :32] = (200, 100, 50)
-    Image.fromarray(values).save(tmp_path / "a.jpg", kind, exif=exif_with(6).tobytes(), quality=95)
-    assert np.abs(read_image(tmp_path / "a.jpg").pixels - np.rot90(values, -1).astype(int)).mean() < 2
+    if kind == "HEIF":
+        (tmp_path / "a.jpg").write_bytes(TURNED.read_bytes())
+    else:
+        Image.fromarray(values).save(tmp_path / "a.jpg", kind, exif=exif_with(6).tobytes(), quality=95)
+    picture = read_image(tmp_path / "a.jpg")
+    assert np.abs(picture.pixels - np.rot90(values, -1).astype(int)).mean() < 2
+    assert picture.icc_profile is None
 
 
-def test_10_bit_heic(tmp_path):
+def test_10_bit_heic_and_avif(tmp_path):
     values = np.broadcast_to(np.linspace(0, 65535, 512).astype(np.uint16)[:, None], (64, 512, 3))
-    pillow_heif.from_bytes("RGB;16", (512, 64), values.tobytes()).save(tmp_path / "a.heic", quality=-1)
-    pixels = read_image(tmp_path / "a.heic").pixels
-    assert len(np.unique(pixels)) > 256
-    np.testing.assert_allclose(pixels, values, atol=200)
+    (tmp_path / "a.avif").write_bytes(imagecodecs.avif_encode(values >> 6, 100, speed=10, bitspersample=10))
+    for path in (RAMP, tmp_path / "a.avif"):
+        pixels = read_image(path).pixels
+        assert len(np.unique(pixels)) > 256
+        np.testing.assert_allclose(pixels, values, atol=200)
+
+
+def retagged(content, primaries, transfer):
+    return content.replace(b"nclx\0\1\0\x0d", struct.pack(">4sHH", b"nclx", primaries, transfer))
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF"])
+@pytest.mark.parametrize(("primaries", "in_srgb"), [(12, (215, 93, 31)), (9, (241, 76, 29))])
+def test_wide_colours_named_only_by_code_get_a_profile(tmp_path, kind, primaries, in_srgb):
+    brown = np.full((96, 64, 3), (200, 100, 50), np.uint8)
+    avif = imagecodecs.avif_encode(brown, 100, speed=10, primaries=primaries, transfer=13)
+    (tmp_path / "a").write_bytes(avif if kind == "AVIF" else retagged(TURNED.read_bytes(), primaries, 13))
+    picture = read_image(tmp_path / "a")
+    np.testing.assert_allclose(picture.pixels[16, 48], brown[0, 0], atol=2)
+    seen = ImageCms.profileToProfile(
+        Image.fromarray(brown), io.BytesIO(picture.icc_profile), io.BytesIO(SRGB)
+    )
+    np.testing.assert_allclose(seen.getpixel((0, 0)), in_srgb, atol=2)
+
+
+@pytest.mark.parametrize("transfer", [16, 18])
+def test_hdr_heic_is_tone_mapped(tmp_path, transfer):
+    (tmp_path / "a.hif").write_bytes(retagged(RAMP.read_bytes(), 9, transfer))
+    ramp = read_image(tmp_path / "a.hif").pixels[0] / 257
+    # An 18% grey card is at 38% of either signal, or 26 nits (ITU-R BT.2408), which is 100 in sRGB.
+    np.testing.assert_allclose(ramp[round(511 * 0.38)], 100, atol=2)
+    assert ramp[-1].min() > 253
 
 
 @pytest.mark.parametrize("suffix", [".png", ".gif"])
@@ -164,9 +252,10 @@ def test_cmyk(tmp_path):
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp", "a.heic", "a.bmp", "16.png", "16.tif"])
 @pytest.mark.parametrize("kept", [0, 0.6])
 def test_truncated_file_is_named(tmp_path, name, kept):
-    pillow_heif.register_heif_opener()
     path = tmp_path / name
-    if name.startswith("16"):
+    if name == "a.heic":
+        path.write_bytes(TURNED.read_bytes())
+    elif name.startswith("16"):
         write_image(path, Picture(noise(3, np.uint16)))
     else:
         Image.fromarray(noise(3)).save(path)
@@ -186,10 +275,10 @@ def test_pixel_limit_is_read_from_the_header_and_lies_above_phones(tmp_path):
     assert pillow_limit == Image.MAX_IMAGE_PIXELS
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.int16])
-def test_samples_without_a_known_range_are_refused(tmp_path, dtype):
-    tifffile.imwrite(tmp_path / "a.tif", np.ones((4, 4), dtype))
-    with pytest.raises(ValueError, match="not unsigned integers"):
+@pytest.mark.parametrize("values", [np.float32([0, 5]), np.float32([0, np.nan]), np.int16([-1000, 1000])])
+def test_samples_without_a_known_range_are_refused(tmp_path, values):
+    tifffile.imwrite(tmp_path / "a.tif", values[None])
+    with pytest.raises(ValueError, match="Scale them to run from 0 to 1"):
         read_image(tmp_path / "a.tif")
 
 

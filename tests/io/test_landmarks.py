@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 from sk_halluc.io.landmarks import read_landmarks
@@ -16,6 +18,11 @@ def read(tmp_path, content):
     "content",
     [
         CLEAN,
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r").encode("mac-roman"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
+        unicodedata.normalize("NFD", CLEAN),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
@@ -37,6 +44,27 @@ def test_spreadsheet_forms_read_as_the_clean_one(tmp_path, content):
     assert table.columns == {"subject": ["007", "NA"]}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "name", ["Ñuño", "ÉÉÉ éèê", "O’Neil", "Šárka", "Ærø Ål", "×½°", "Müßig", "é", "Åsa–2 €"]
+)
+def test_names_survive_every_encoding(tmp_path, name, encoding):
+    for count in (1, 200):
+        content = HEADER + f"{name}.jpg,{name},10,20,30,21\n" * count
+        assert read(tmp_path, content.encode(encoding)).files == [f"{name}.jpg"] * count
+
+
+@pytest.mark.parametrize("on_disk", ["NFC", "NFD"])
+@pytest.mark.parametrize("in_table", ["NFC", "NFD"])
+def test_names_match_whether_accents_are_composed_or_not(tmp_path, on_disk, in_table):
+    photo = tmp_path / unicodedata.normalize(on_disk, "été/Zoë.jpg")
+    photo.parent.mkdir()
+    photo.touch()
+    table = read(tmp_path, unicodedata.normalize(in_table, HEADER + "été/Zoë.jpg,Zoë,10,20,30,21"))
+    assert table.paths(tmp_path)[0].samefile(photo)
+    assert table.columns == {"subject": ["Zoë"]}
+
+
 def test_nose_in_any_column_order_allows_an_inverted_face(tmp_path):
     table = read(tmp_path, "nose_y,nose_x," + HEADER + "5,20,a.jpg,s,30,15,10,15")
     assert table.landmarks.tolist() == [[[30, 15], [10, 15], [20, 5]]]
@@ -55,7 +83,6 @@ def test_nose_in_any_column_order_allows_an_inverted_face(tmp_path):
         (CLEAN.replace("subject", "file"), "repeats the column"),
         (CLEAN.replace("subject", "nose_x"), "no value for nose_y"),
         (CLEAN.replace("007", '"007'), "quotation mark"),
-        (CLEAN.encode("cp1252"), "line 2 is not UTF-8"),
         (HEADER, "no rows"),
     ],
 )

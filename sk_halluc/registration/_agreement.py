@@ -6,16 +6,20 @@ import numpy as np
 
 from ..imaging import warps
 from ..imaging.burst import Burst
+from ..imaging.noise import most_noise
 from ..imaging.observation import ROUNDING_NOISE, Observation
 from ..imaging.solver import smoothness, solve
 from ..imaging.warps import Grid
-from ._motion import Interpolant, smoothed
+from ._motion import Interpolant, masked_quantile, smoothed
 
 _ALIASING = 0.035  # of the finest detail's energy, the share that aliasing leaves in a smoothed difference
 _AGAINST_REFERENCE, _AGAINST_FUSION = 2.0, 0.6
-_FUSION_STIFFNESS, _FUSION_ROUNDS = 0.3, 2
+_FUSION_SMOOTHNESS, _FUSION_ROUNDS = 0.3, 2
 _RIGID_LENIENCE = 5.0
 _LARGE_FRAME = 10_000
+_BLUR = 0.8  # frame pixels
+# Numbers of frames, and the frames' worth that the others must add. Less is chance agreement, and does harm.
+_WORTH_FUSING = (2, 9), (0.1, 0.5)
 
 
 def _positions(burst: Burst) -> np.ndarray:
@@ -25,33 +29,38 @@ def _positions(burst: Burst) -> np.ndarray:
 
 def match_exposure(burst: Burst, focus: np.ndarray) -> Burst:
     """Bring each frame's gain and offset to the reference's, channel by channel."""
-    known, points = burst.trust() > 0, _positions(burst)
-    frames = np.where(known[..., None], burst.frames.reshape(*known.shape, -1), 0).astype(
-        np.float32
-    ) / np.float32(burst.level)
-    changed, step = False, int(np.ceil(np.sqrt(known[0].size / _LARGE_FRAME)))
-    some = np.s_[..., ::step, ::step]
-    for channel in np.moveaxis(frames, -1, 0):
-        reference, visible = Interpolant(channel[0], 1.0), smoothed(known.astype(np.float32), 1.0) > 0.99
-        for frame, mask, at in zip(channel[1:], visible[1:][some], points[1:, ::step, ::step], strict=True):
-            base = mask * reference.covers(at) * warps.sample(focus * visible[0], at, 0)
-            if base.sum() < 4:
-                continue
-            pair, weights = np.stack([smoothed(frame, 1.0)[some], reference(at)]).reshape(2, -1), base.ravel()
-            for _ in range(4):
-                means = np.average(pair, 1, weights)
-                spreads = np.sqrt(np.average((pair - means[:, None]) ** 2, 1, weights) + 4)
-                gain = np.clip(spreads[1] / spreads[0], 0.4, 2.5)
-                corrected = gain * (pair[0] - means[0]) + means[1]
-                misfit = abs(corrected - pair[1])
-                weights = (
-                    base.ravel() / (1 + (misfit / (3 * np.median(misfit[base.ravel() > 0]) + 0.5)) ** 2) ** 2
-                )
-            # A smaller change is more likely the estimate's own error.
-            if np.average((corrected - pair[0]) ** 2, weights=weights) > 0.5**2:
-                frame[:], changed = gain * (frame - means[0]) + means[1], True
-    if not changed:
+    known = burst.trust() > 0
+    frames = np.where(known[..., None], burst.frames.reshape(*known.shape, -1), 0) / np.float32(burst.level)
+    channels, step = np.moveaxis(frames, -1, 0), int(np.ceil(np.sqrt(known[0].size / _LARGE_FRAME)))
+    some, soft = np.s_[..., 1:, ::step, ::step], smoothed(channels, 1.0)
+    points, visible = _positions(burst)[1:, ::step, ::step], smoothed(known.astype(np.float32), 1.0) > 0.99
+    references = [Interpolant(channel[0], 0) for channel in soft]
+    base = visible[some] * references[0].covers(points) * warps.sample(focus * visible[0], points, 0)
+    # One row for each channel of each frame: its own values, and the reference's at the same places.
+    pair = np.stack([soft[some], [reference(points) for reference in references]]).reshape(
+        2, -1, base[0].size
+    )
+    base = weights = np.tile(base.reshape(len(base), -1), (len(channels), 1))
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return (values * weights).sum(-1, keepdims=True) / (weights.sum(-1, keepdims=True) + 1e-12)
+
+    for _ in range(4):
+        means = mean(pair)
+        spreads = np.sqrt(mean((pair - means) ** 2) + 4)
+        gain = np.clip(spreads[1] / spreads[0], 0.4, 2.5)
+        corrected = gain * (pair[0] - means[0]) + means[1]
+        misfit = abs(corrected - pair[1])
+        weights = base / (1 + (misfit / (3 * masked_quantile(misfit, base > 0)[:, None] + 0.5)) ** 2) ** 2
+    # A change that is small beside what it leaves unexplained is more likely the estimate's own error.
+    changed = (mean((corrected - pair[0]) ** 2) > 0.5**2 + mean(misfit**2)) & (
+        base.sum(1, keepdims=True) >= 4
+    )
+    if not changed.any():
         return burst
+    shape = (len(channels), -1, 1, 1)
+    channels[:, 1:] *= np.where(changed, gain, 1).reshape(shape)
+    channels[:, 1:] += np.where(changed, means[1] - gain * means[0], 0).reshape(shape)
     return replace(burst, frames=frames.reshape(burst.frames.shape) * np.float32(burst.level), missing=~known)
 
 
@@ -67,55 +76,75 @@ def repeated_frames(frames: np.ndarray, noise: float) -> np.ndarray:
     )
 
 
-def agreement(burst: Burst, frames: np.ndarray, focus: np.ndarray, rigid: bool) -> np.ndarray:
-    """Return each pixel's weight; ``frames`` is the burst's brightness with its holes filled.
+def agreement(
+    burst: Burst, frames: np.ndarray, focus: np.ndarray, rigid: bool, tolerance: float
+) -> tuple[np.ndarray, float]:
+    """Return each pixel's weight, and the frames' noise. ``frames`` is their brightness, with holes filled.
 
-    Whatever disagreement aliasing cannot explain counts as that pixel's own noise. It is measured against
-    the reference, which is right by definition, and then against one image fitted to all the frames.
-    In a ``rigid`` scene nothing drifts slightly, so only gross disagreement counts.
+    A smoothed difference from the reference is expected to hold noise and some aliasing. The rest counts
+    as that pixel's own noise, and its weight is the frames' variance over its own. In a ``rigid`` scene
+    nothing drifts slightly, so only gross disagreement counts.
     """
-    trust, points = burst.trust(), _positions(burst)
-    floor = (burst.noise or 0) ** 2 + ROUNDING_NOISE**2
-    on_reference = (
-        abs(points - np.subtract(burst.frame_shape[::-1], 1) / 2) < np.divide(burst.frame_shape[::-1], 2)
-    ).all(-1)
+    trust, points, size = burst.trust(), _positions(burst), np.array(burst.frame_shape[::-1])
+    on_reference = (abs(points - (size - 1) / 2) < size / 2).all(-1)
     comparable = (
         (trust > 0) & on_reference & (warps.sample((trust[0] > 0).astype(np.float32), points, 1) > 0.9)
     )
     expected = Interpolant(frames[0], 0)(points)
-    allowed = (
-        _ALIASING * (_RIGID_LENIENCE if rigid else 1) * smoothed((expected - smoothed(expected, 0.8)) ** 2, 1)
-        + floor / 2
-    )
-    contrast = smoothed(frames[0], 0.8).var()
-    allowed = np.minimum(allowed, contrast / 4 + floor)
-    error = smoothed(smoothed((frames - expected) * comparable, 0.8) ** 2, 1)
+    aliasing = _ALIASING * smoothed((expected - smoothed(expected, _BLUR)) ** 2, 1)
+    error = smoothed(smoothed((frames - expected) * comparable, _BLUR) ** 2, 1)
+
+    noise = max(burst.noise or 0, _noise_between(frames, trust > 0, error - aliasing, comparable))
+    floor, contrast = max(noise, tolerance) ** 2 + ROUNDING_NOISE**2, smoothed(frames[0], _BLUR).var()
+    allowed = np.minimum(aliasing * (_RIGID_LENIENCE if rigid else 1) + floor / 2, contrast / 4 + floor)
     excess = np.maximum(error - allowed, 0)
     excess[0] = 0
     # What cannot be compared is trusted as much as the rest of its frame.
     typical = (excess * comparable).sum((1, 2)) / comparable.sum((1, 2)).clip(1)
     excess = np.where(comparable, excess, np.maximum(excess, 0.1 * typical[:, None, None]))
     # Where most of a frame disagrees, the rest agrees only by chance.
-    for own, where in zip(excess, comparable, strict=True):
-        np.maximum(own, np.median(own[where]) if where.any() else 0, out=own)
+    excess = np.maximum(excess, masked_quantile(excess, comparable)[:, None, None])
     # A frame that disagrees over most of the subject shows something else.
     subject = warps.sample(focus, points, 0) * comparable
-    same_scene = (subject * (excess > 4 * allowed + 9)).sum((1, 2)) <= subject.sum((1, 2)) / 2
-    unrelated = (subject * (error > contrast / 2 + floor)).sum((1, 2))
-    same_scene &= unrelated <= subject.sum((1, 2)) / 2
+    signs = excess > 4 * allowed + 9, error > contrast / 2 + floor
+    same_scene = np.all([(subject * sign).sum((1, 2)) <= subject.sum((1, 2)) / 2 for sign in signs], 0)
     same_scene[0] = True
     usable = trust * same_scene[:, None, None] * floor
-    noise = floor + _AGAINST_REFERENCE * excess * (1 + excess / (allowed + 1))
-    weights = (usable / noise).clip(0, 1)
-    if rigid or not weights[1:].any():
-        return weights
-    grid = Grid.covering(burst.frame_shape, 3 if frames[0].size < _LARGE_FRAME else 2)
-    observation, fusion = Observation(replace(burst, weights=weights), grid, floor**0.5), None
+    variance = floor + _AGAINST_REFERENCE * excess * (1 + excess / (allowed + 1))
+    weights = (usable / variance).clip(0, 1)
+    if weights[1:].any() and not (rigid or tolerance):
+        weights = _against_fusion(replace(burst, weights=weights), usable, variance, floor)
+    others = weights[1:] * warps.sample(focus, points[1:], 0) * on_reference[1:]
+    if others.sum() < np.interp(len(frames), *_WORTH_FUSING) * (focus * (trust[0] > 0)).sum():
+        weights[1:] = 0
+    weights[0] = trust[0]
+    return weights, noise
+
+
+def _noise_between(frames: np.ndarray, known: np.ndarray, error: np.ndarray, comparable: np.ndarray) -> float:
+    """Return the noise that explains the median smoothed ``error`` of the median frame.
+
+    Frames of different things differ too, so it is never more than their own flattest parts allow.
+    """
+    medians = masked_quantile(error[1:], comparable[1:])[comparable[1:].any((1, 2))]
+    # Smoothing keeps 1 / (4 pi blur²) of white noise's variance, and a difference has that of two frames.
+    variance = np.median(medians) * 2 * np.pi * _BLUR**2 - ROUNDING_NOISE**2 if len(medians) else 0
+    return min(float(np.sqrt(variance)), most_noise(frames[:1], known[:1])) if variance > 0 else 0.0
+
+
+def _against_fusion(burst: Burst, usable: np.ndarray, variance: np.ndarray, floor: float) -> np.ndarray:
+    """Add to each pixel's ``variance`` its distance from one image fitted to all the frames.
+
+    That shows slighter disagreement than the reference does, because it explains the aliasing.
+    """
+    weights = burst.trust()
+    grid = Grid.covering(burst.frame_shape, 3 if weights[0].size < _LARGE_FRAME else 2)
+    observation, fusion = Observation(burst, grid, floor**0.5), None
     unweighted = np.divide(observation.precision, weights, out=np.zeros_like(weights), where=weights > 1e-20)
     for _ in range(_FUSION_ROUNDS):
-        fusion = solve(observation, smoothness(grid.shape) * _FUSION_STIFFNESS, start=fusion, tol=10)
+        fusion = solve(observation, smoothness(grid.shape) * _FUSION_SMOOTHNESS, start=fusion, tol=10)
         misfit = np.maximum(smoothed((observation.residual(fusion) * (unweighted > 0)) ** 2, 1) - floor, 0)
         misfit[0] = 0
-        weights = usable / (noise + _AGAINST_FUSION * misfit)
+        weights = usable / (variance + _AGAINST_FUSION * misfit)
         observation.precision = (unweighted * weights).astype(np.float32)
     return weights.clip(0, 1)

@@ -13,7 +13,7 @@ from ..imaging.solver import smoothness, solve
 from ..imaging.warps import Grid
 
 _BLUR = 0.8  # frame pixels; enough to damp aliasing, and no more
-_FLOW_WINDOW, _FLOW_STIFFNESS = 2.0, 1.0
+_FLOW_WINDOW, _FLOW_RIDGE, _FLOW_STEPS = 2.0, 1.0, 3
 _JOINT_NOISE = 0.7
 _MATCH_SIDE = 128
 _MOST_PIXELS = 40_000
@@ -35,7 +35,8 @@ class Interpolant:
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         """Return 1 well inside the image, falling to 0 at its outermost pixels."""
-        return np.minimum(points, np.subtract(self.shape[::-1], 1) - points).min(-1).clip(0, 1)
+        x, y, (height, width) = points[..., 0], points[..., 1], self.shape
+        return np.minimum(np.minimum(x, width - 1 - x), np.minimum(y, height - 1 - y)).clip(0, 1)
 
 
 def smoothed(image: np.ndarray, blur: float) -> np.ndarray:
@@ -48,9 +49,19 @@ def smoothed(image: np.ndarray, blur: float) -> np.ndarray:
     return ndimage.gaussian_filter(image, blur, mode="nearest", axes=(-2, -1)) if blur else image
 
 
-def _slopes(image: np.ndarray) -> np.ndarray:
+def _slopes(images: np.ndarray) -> np.ndarray:
+    """Return the (x, y) gradient of the last two axes, along a new one."""
     kernel = np.array([1, -8, 0, 8, -1]) / 12
-    return np.stack([ndimage.correlate1d(image, kernel, axis, mode="nearest") for axis in (1, 0)], -1)
+    return np.stack([ndimage.correlate1d(images, kernel, axis, mode="nearest") for axis in (-1, -2)], -1)
+
+
+def masked_quantile(values: np.ndarray, counted: np.ndarray, share: float = 0.5) -> np.ndarray:
+    """Return a quantile of the ``counted`` values of each frame, or 0 where none is."""
+    values, counts = (
+        np.where(counted, values, np.inf).reshape(len(values), -1),
+        counted.reshape(len(values), -1).sum(1),
+    )
+    return np.where(counts > 0, np.sort(values)[np.arange(len(values)), (share * counts).astype(int)], 0)
 
 
 def _whole_pixel_shift(
@@ -61,95 +72,106 @@ def _whole_pixel_shift(
     return -factor * best_offset(match_scores(*small), small[1].shape, np.zeros(2))[0]
 
 
+def _least_squares(columns: np.ndarray, weights: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
+    """Solve one weighted ridge regression for each frame; ``columns`` is ``(k, d, n)``."""
+    weighted = columns * weights[:, None]
+    normal = weighted @ columns.swapaxes(1, 2) + ridge * np.eye(columns.shape[1])
+    return np.linalg.solve(normal, weighted @ targets[..., None])[..., 0]
+
+
 def _refine(
-    warp: np.ndarray,
-    frame: np.ndarray,
+    motion: np.ndarray,
+    frames: np.ndarray,
     known: np.ndarray,
     reference: Interpolant,
     focus: np.ndarray,
     affine: bool,
+    precision: float,
 ) -> np.ndarray:
-    """Gauss–Newton on the warp and the exposure, with outlying pixels weighted down."""
-    step = int(np.ceil(np.sqrt(frame.size / _MOST_PIXELS)))
-    some = np.s_[::step, ::step]
-    points, slopes = (
-        array[some].reshape(-1, 2)
-        for array in (warps.pixel_centres((len(frame), frame.shape[1])), _slopes(frame))
-    )
-    values, base = frame[some].ravel(), known[some].ravel() * reference.covers(points)
-    middle, radius = points.mean(0), max(frame.shape) / 2
-    motion = (
-        slopes[:, :, None]
-        * (
-            np.column_stack([(points - middle) / radius, np.ones(len(points))]) if affine else np.ones((1, 1))
-        )[:, None]
-    )
-    jacobian = np.column_stack(
-        [motion.reshape(len(points), -1), values - values.mean(), np.ones(len(points))]
-    )
-    tolerance = 2 + 0.25 * np.hypot(*slopes.T)
+    """Improve each frame's warp, with a free gain and offset, until a step moves it by under ``precision``.
+
+    This is the Gauss–Newton method of Lucas and Kanade (1981), with Cauchy weights against outliers.
+    """
+    k, height, width = frames.shape
+    step = int(np.ceil(np.sqrt(height * width / _MOST_PIXELS)))
+    points = warps.pixel_centres((height, width))[::step, ::step].reshape(-1, 2)
+    values, base = (array[:, ::step, ::step].reshape(k, -1) for array in (frames, known))
+    slopes = _slopes(frames)[:, ::step, ::step].reshape(k, -1, 2).swapaxes(1, 2)
+    middle, radius, ones = points.mean(0), max(height, width) / 2, np.ones((1, len(points)))
+    basis = np.vstack([(points - middle).T / radius, ones]) if affine else ones
+    exposure = np.stack([values - values.mean(1, keepdims=True), np.ones_like(values)], 1)
+    jacobian = np.concatenate([(slopes[:, :, None] * basis).reshape(k, -1, len(points)), exposure], 1)
+    # Aliasing leaves errors in proportion to the slope.
+    base, expected_error = base * reference.covers(points), 2 + 0.25 * np.hypot(slopes[:, 0], slopes[:, 1])
+    motion, active = motion.copy(), np.arange(k)
     for _ in range(_MOST_STEPS):
-        moved = warps.apply(warp, points)
-        weights = base * reference.covers(moved) * warps.sample(focus, moved, 0)
-        if weights.sum() < 4:
-            break
-        error = values - reference(moved)
-        exposure = jacobian[:, -2:] * weights[:, None]
-        misfit = error - jacobian[:, -2:] @ np.linalg.solve(
-            exposure.T @ jacobian[:, -2:] + 1e-3 * np.eye(2), exposure.T @ error
-        )
-        typical = np.median(abs(misfit / tolerance)[weights > 0.3 * weights.max()])
-        weights = weights / (1 + (misfit / tolerance / (4 * typical + 0.2)) ** 2) / tolerance
-        weighted = jacobian * weights[:, None]
-        change = np.linalg.solve(weighted.T @ jacobian + 0.1 * np.eye(jacobian.shape[1]), weighted.T @ error)[
-            :-2
-        ]
-        update = warps.translation(change[-2:])
+        moved = warps.apply(motion[active], points)
+        weights = base[active] * reference.covers(moved) * warps.sample(focus, moved, 0)
+        weights *= weights.sum(1, keepdims=True) >= 4
+        error = values[active] - reference(moved)
+        lighting = _least_squares(exposure[active], weights, error, 1e-3)
+        misfit = (error - (lighting[:, None] @ exposure[active])[:, 0]) / expected_error[active]
+        typical = masked_quantile(abs(misfit), weights > 0.3 * weights.max(1, keepdims=True))[:, None]
+        weights /= (1 + (misfit / (4 * typical + 0.2)) ** 2) * expected_error[active]
+        change = _least_squares(jacobian[active], weights, error, 0.1)[:, :-2].reshape(len(active), 2, -1)
+        update = warps.translation(change[..., -1])
         if affine:
-            linear, shift = change.reshape(2, 3)[:, :2] / radius, change[2::3]
-            update = np.column_stack([np.eye(2) + linear, shift - linear @ middle])
-        warp = warps.compose(warp, update)
-        if abs(change).max() < 0.003:
+            update[..., :2] += change[..., :2] / radius
+            update[..., 2] -= change[..., :2] @ middle / radius
+        motion[active] = warps.compose(motion[active], update)
+        active = active[abs(change).max((1, 2)) >= precision]
+        if not len(active):
             break
-    return warp
+    return motion
 
 
 def estimate_warps(frames: np.ndarray, known: np.ndarray, focus: np.ndarray, affine: bool) -> np.ndarray:
     """Return the warp from each grey frame to the first. ``focus`` weighs the first frame's pixels."""
-    blurs = [
-        _BLUR * 2**i for i in range(6) if i == 0 or 2**i * (12 if affine else 64) <= min(frames.shape[1:])
-    ][::-1]
-    references = [Interpolant(frames[0], blur) for blur in blurs]
-    focus, found = focus * known[0], [np.eye(2, 3)]
-    for frame, mask in zip(frames[1:], known[1:], strict=True):
-        warp = start = warps.translation(_whole_pixel_shift(frame, frames[0], mask, focus))
-        for blur, reference in zip(blurs, references, strict=True):
-            warp = _refine(warp, smoothed(frame, blur), mask, reference, focus, affine)
-        # Only a frame of something else drives the fit this far, and its weights will say so.
-        found.append(
-            warp if abs(np.log(np.linalg.svd(warp[:, :2], compute_uv=False) + 1e-9)).max() < 0.4 else start
-        )
-    return np.stack(found)
+    side, focus = min(frames.shape[1:]), focus * known[0]
+    blurs = [_BLUR * 2**i for i in range(5, -1, -1) if i == 0 or 2**i * (12 if affine else 64) <= side]
+    shifts = [
+        _whole_pixel_shift(frame, frames[0], mask, focus)
+        for frame, mask in zip(frames[1:], known[1:], strict=True)
+    ]
+    start = warps.translation([np.zeros(2), *shifts])
+    motion = start.copy()
+    for blur in blurs:
+        reference, precision = Interpolant(frames[0], blur), 0.005 if blur == _BLUR else 0.1 * blur
+        for part in _few_at_once(frames):
+            motion[part] = _refine(
+                motion[part], smoothed(frames[part], blur), known[part], reference, focus, affine, precision
+            )
+    # Only a frame of something else drives the fit this far, and its weights will say so.
+    lost = abs(np.log(np.linalg.svd(motion[:, :, :2], compute_uv=False) + 1e-9)).max(1) >= 0.4
+    motion[lost] = start[lost]
+    return motion
+
+
+def _few_at_once(frames: np.ndarray) -> list[slice]:
+    """Split the frames after the first into groups that take little memory."""
+    count = max(1, 4 * _MOST_PIXELS // frames[0].size)
+    return [slice(first, first + count) for first in range(1, len(frames), count)]
 
 
 def estimate_flow(frames: np.ndarray, known: np.ndarray, motion: np.ndarray) -> np.ndarray:
-    """Return the smooth displacement of each pixel that the frames' warps leave unexplained."""
+    """Return the smooth displacement of each pixel that the frames' warps leave unexplained.
+
+    It is Lucas and Kanade's flow in a Gaussian window, drawn towards zero where the frames say little.
+    """
     reference, window = Interpolant(frames[0], _BLUR), max(_FLOW_WINDOW, min(frames.shape[1:]) / 20)
     flow, grid = np.zeros((*frames.shape, 2)), warps.pixel_centres((frames.shape[1], frames.shape[2]))
-    for frame, mask, warp, field in zip(
-        smoothed(frames[1:], _BLUR), known[1:], motion[1:], flow[1:], strict=True
-    ):
-        slopes, points = _slopes(frame) @ np.linalg.inv(warp[:, :2]), warps.apply(warp, grid)
-        x, y = np.moveaxis(slopes, -1, 0)
-        for _ in range(3):
-            error = frame - reference(points + field)
-            tolerance = 1 + 0.02 * (x * x + y * y)
-            weights = mask * reference.covers(points + field) / (tolerance + smoothed(error**2, 1))
-            error += (slopes * field).sum(-1)
+    for part in _few_at_once(frames):
+        some, field, points = smoothed(frames[part], _BLUR), flow[part], warps.apply(motion[part, None], grid)
+        x, y = np.moveaxis(_slopes(some) @ np.linalg.inv(motion[part, None, :, :2]), -1, 0)
+        for _ in range(_FLOW_STEPS):
+            error = some - reference(points + field)
+            variance = 1 + 0.02 * (x * x + y * y) + smoothed(error**2, 1)
+            weights = known[part] * reference.covers(points + field) / variance
+            error += x * field[..., 0] + y * field[..., 1]
             xx, xy, yy, xe, ye = smoothed(
                 weights * np.stack([x * x, x * y, y * y, x * error, y * error]), window
             )
-            xx, yy = xx + _FLOW_STIFFNESS, yy + _FLOW_STIFFNESS
+            xx, yy = xx + _FLOW_RIDGE, yy + _FLOW_RIDGE
             field[:] = np.stack([yy * xe - xy * ye, xx * ye - xy * xe], -1) / (xx * yy - xy**2)[..., None]
     return flow
 

@@ -1,7 +1,7 @@
 """The step that estimates what a burst does not state about its frames."""
 
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -26,13 +26,21 @@ class FrameRegistration(TransformerStep):
 
     Parameters
     ----------
-    motion : {"translation", "affine", "local"}, default="translation"
-        ``"local"`` adds a smooth flow to the affine warp, for faces that talk and turn.
+    motion : {"translation", "affine", "local", "auto"}, default="translation"
+        ``"local"`` adds a smooth flow to the affine warp, for faces that talk and turn. ``"auto"`` is
+        translation, unless the burst has a ``box``, as a region of real footage does: then it is local
+        if the burst has landmarks, and otherwise affine.
     robust : bool, default=True
         Where it estimates the motion, also match each frame's exposure to the reference's, and weigh each
         pixel by how well it agrees. Repeated frames and frames of something else get no weight.
     n_joint : int, default=0
         Rounds of Hardie's joint refinement of the shifts and a sharp image.
+    estimate_noise : bool, default=True
+        Whether to state the noise of a burst that does not, from its flat parts and from the differences
+        between its frames. A network judges noise better itself.
+    tolerance : float, default=0
+        With ``robust``, a disagreement of up to this many grey levels is not held against a frame, however
+        clean the frames are. A network can weigh slight disagreement itself; the other priors cannot.
 
     Examples
     --------
@@ -45,15 +53,27 @@ class FrameRegistration(TransformerStep):
     """
 
     _parameter_constraints: ClassVar[dict] = {
-        "motion": [StrOptions({"translation", "affine", "local"})],
+        "motion": [StrOptions({"translation", "affine", "local", "auto"})],
         "robust": ["boolean"],
         "n_joint": [Interval(Integral, 0, None, closed="left")],
+        "estimate_noise": ["boolean"],
+        "tolerance": [Interval(Real, 0, None, closed="left")],
     }
 
-    def __init__(self, motion: str = "translation", *, robust: bool = True, n_joint: int = 0) -> None:
+    def __init__(
+        self,
+        motion: str = "translation",
+        *,
+        robust: bool = True,
+        n_joint: int = 0,
+        estimate_noise: bool = True,
+        tolerance: float = 0.0,
+    ) -> None:
         self.motion = motion
         self.robust = robust
         self.n_joint = n_joint
+        self.estimate_noise = estimate_noise
+        self.tolerance = tolerance
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -72,31 +92,39 @@ class FrameRegistration(TransformerStep):
         return [self._register(sample.burst) for sample in as_samples(X)]
 
     def _register(self, burst: Burst) -> Burst:
-        if burst.noise is None:
+        noise_wanted = burst.noise is None and self.estimate_noise
+        if noise_wanted:
             burst = replace(burst, noise=min(estimate_noise(burst.planes()[0], burst.trust() > 0), 255))
         if burst.registered:
             return burst
+        motion = self.motion
+        if motion == "auto":
+            motion = "translation" if burst.box is None else "affine" if burst.landmarks is None else "local"
+
+        def moved(warps: np.ndarray) -> Burst:
+            return (
+                replace(burst, shifts=warps[:, :, 2])
+                if motion == "translation"
+                else replace(burst, warps=warps)
+            )
+
         frames, known, focus = burst.filled(), burst.trust() > 0, _focus(burst)
         repeated = repeated_frames(frames, burst.noise or 0)
-        burst = self._moved(burst, estimate_warps(frames, known, focus, self.motion != "translation"))
+        burst = moved(estimate_warps(frames, known, focus, motion != "translation"))
         if self.robust:
             burst = replace(match_exposure(burst, focus), weights=burst.trust() * ~repeated[:, None, None])
             frames = burst.filled()
         if self.n_joint:
-            burst = self._moved(burst, refine_jointly(burst, self.n_joint))
-        if self.motion == "local":
+            burst = moved(refine_jointly(burst, self.n_joint))
+        if motion == "local":
             burst = replace(burst, flow=estimate_flow(frames, known, burst.motion()))
-        return (
-            replace(burst, weights=agreement(burst, frames, focus, self.motion != "local"))
-            if self.robust
-            else burst
-        )
-
-    def _moved(self, burst: Burst, warps: np.ndarray) -> Burst:
-        return (
-            replace(burst, shifts=warps[:, :, 2])
-            if self.motion == "translation"
-            else replace(burst, warps=warps)
+        if not self.robust:
+            return burst
+        weights, noise = agreement(burst, frames, focus, motion != "local", self.tolerance)
+        return replace(
+            burst,
+            weights=weights,
+            noise=min(noise, 255) if noise_wanted and weights[1:].any() else burst.noise,
         )
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 from sklearn.utils import check_random_state
 
 from .._base import MAX_SCALE
@@ -11,7 +10,8 @@ from .._records import Images, as_samples, check_images, stack
 from .burst import MAX_BLUR, Burst, check_range
 from .camera import Camera
 from .color import WHITE, cast_like, white_level
-from .footprint import axis_matrix
+from .interpolation import spline_enlarged
+from .real_cameras import CODECS, Processing
 from .warps import compose, fill_nearest, scaling, translation
 
 
@@ -25,9 +25,14 @@ def degrade(
     blur: float = 0.0,
     fill_factor: float = 1.0,
     noise: float = 0.0,
+    gain: float = 1.0,
+    sharpen: float = 0.0,
+    jpeg: int | None = None,
+    codec: str | None = None,
+    crf: int = 23,
     random_state: Any = None,
 ) -> Images | list[Burst]:
-    """Photograph sharp images with the camera that the solver inverts (Eq. 8).
+    """Photograph sharp images with the camera that the solver inverts (Eq. 8), or with a real one.
 
     Parameters
     ----------
@@ -43,6 +48,16 @@ def degrade(
         They also turn by up to this many degrees.
     blur, fill_factor, noise : float
         As in :class:`Burst`.
+    gain : float, default=1
+        The share of the light that there is: under 1 for a dim scene, whose truth is ``gain * high``.
+    sharpen : float, default=0
+        The amount of an unsharp mask with a radius of one pixel. 1 is strong.
+    jpeg : int, optional
+        Save each frame as a JPEG file of this quality, from 1 to 100.
+    codec : {"h264", "hevc", "mpeg4", "mjpeg"}, optional
+        Encode the frames as one clip, with the reference in its middle.
+    crf : int, default=23
+        The clip's rate factor, on H.264's scale from 1 to 51. Higher is coarser.
     random_state : int, RandomState or None
         Seeds the motion and the noise.
 
@@ -50,6 +65,7 @@ def degrade(
     -------
     X : ndarray, list of images or list of Burst
         Plain images for one ideal frame each; otherwise bursts that record the camera.
+        Sharpened or compressed frames have 8 bits of precision, and leave their noise unstated.
 
     Examples
     --------
@@ -63,6 +79,14 @@ def degrade(
     check_range(noise, "noise", 0, WHITE)
     check_range(max_shift, "max_shift", 0, 1000)
     check_range(max_rotation, "max_rotation", 0, 180)
+    check_range(gain, "gain", 1e-3, 1)
+    check_range(sharpen, "sharpen", 0, 10)
+    check_range(crf, "crf", 1, 51)
+    if jpeg is not None:
+        check_range(jpeg, "jpeg", 1, 100)
+    if codec is not None and codec not in CODECS:
+        raise ValueError(f"codec must be one of {tuple(CODECS)}, got {codec!r}.")
+    processed = bool(sharpen or jpeg or codec)
     if not isinstance(n_frames, int | np.integer) or n_frames < 1:
         raise ValueError(f"n_frames must be a whole number, at least 1, got {n_frames!r}.")
     white, bursts, camera = max(map(white_level, images)), [], None
@@ -83,9 +107,13 @@ def degrade(
         frames = np.stack(
             [camera.project(plane.astype(float)) for plane in np.atleast_3d(image).transpose(2, 0, 1)], -1
         )
-        frames = frames.reshape(n_frames, *size, *image.shape[2:])
+        frames = gain * frames.reshape(n_frames, *size, *image.shape[2:])
         if noise:
             frames += rng.normal(0, noise * white / WHITE, frames.shape)
+        if processed:
+            in_time = np.r_[1 : n_frames // 2 + 1, 0, n_frames // 2 + 1 : n_frames]
+            processing = Processing(sharpen, jpeg and int(jpeg), codec, int(crf))
+            frames[in_time] = processing(frames[in_time] * (WHITE / white)) * (white / WHITE)
         beyond = camera.inside == 0
         bursts.append(
             Burst(
@@ -95,7 +123,7 @@ def degrade(
                 missing=beyond if beyond.any() else None,
                 blur=blur,
                 fill_factor=fill_factor,
-                noise=noise,
+                noise=None if processed else noise,
                 white=white,
             )
         )
@@ -128,18 +156,3 @@ def cubic_spline(X: Any, scale: float) -> Images:
 
     bursts = (sample.burst for sample in as_samples(X))
     return stack([spline_enlarged(fill_nearest(b.frames[0], b.trust()[0] > 0), scale) for b in bursts])
-
-
-def spline_enlarged(image: np.ndarray, scale: float, dtype: type = float) -> np.ndarray:
-    """Enlarge one grey or RGB image as ``ndimage.zoom`` does, but one axis at a time, which is far faster."""
-    for axis in (1, 0):
-        length, new = image.shape[axis], round(image.shape[axis] * scale)
-        places = (np.arange(new) + 0.5) * length / new - 0.5
-        knots = np.floor(places).astype(int)[:, None] + np.arange(-1, 3)
-        distance = abs(knots - places[:, None])
-        weights = ((2 - distance).clip(0) ** 3 - 4 * (1 - distance).clip(0) ** 3) / 6
-        mirrored = np.minimum(knots % (2 * length), -(knots + 1) % (2 * length))
-        along = ndimage.spline_filter1d(image, axis=axis, output=dtype, mode="reflect").swapaxes(0, axis)
-        large = axis_matrix(weights.astype(dtype), mirrored, length, False) @ along.reshape(length, -1)
-        image = large.reshape(new, *along.shape[1:]).swapaxes(0, axis)
-    return image

@@ -1,6 +1,9 @@
+import io
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 from sk_halluc import Burst, cubic_spline, degrade
 from tests.synthetic import block_average, overlap_matrix, rms, supersampled, texture, tinted
@@ -96,3 +99,29 @@ def test_spline_uses_the_first_frame_and_skips_its_holes():
     frames = np.stack([np.full((4, 4, 3), 9.0), np.full((4, 4, 3), 99.0)])
     frames[0, 1, 2] = np.nan
     assert_allclose(cubic_spline([Burst(frames)], 2), np.full((1, 8, 8, 3), 9), rtol=1e-3)
+
+
+def test_jpeg_is_what_pillow_saves():
+    high = np.rint(texture((64, 64))).astype(np.uint8)
+    Image.fromarray(degrade([high], 2)[0]).save(file := io.BytesIO(), "JPEG", quality=40)
+    np.testing.assert_array_equal(degrade([high], 2, jpeg=40)[0], np.asarray(Image.open(file)))
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc", "mpeg4", "mjpeg"])
+@pytest.mark.parametrize("change", [np.copy, lambda image: tinted(image) / 255], ids=["grey", "unit colour"])
+def test_a_codec_keeps_the_frames_in_order_and_harms_more_at_a_higher_rate_factor(codec, change):
+    high = change(texture((60, 44)))
+    clean, fine, coarse = (
+        degrade([high], 4, n_frames=4, max_shift=1, random_state=0, **options)[0]
+        for options in ({}, {"codec": codec, "crf": 8}, {"codec": codec, "crf": 40})
+    )
+    distances = ((fine.frames[:, None] - clean.frames) ** 2).reshape(4, 4, -1).mean(-1)
+    assert distances.argmin(1).tolist() == [0, 1, 2, 3]
+    assert distances.trace() / 4 < ((coarse.frames - clean.frames) ** 2).mean() / 2
+
+
+def test_dim_light_and_sharpening():
+    edge = np.repeat([[100, 200]], 8, 1).repeat(4, 0).astype(np.uint8)
+    assert degrade([edge], 2, gain=0.25)[0, 0].tolist() == [25] * 4 + [50] * 4
+    # A Gaussian of one pixel carries 30% of a step across it.
+    assert degrade([edge], 2, sharpen=1)[0, 0, 3:5].tolist() == [70, 230]

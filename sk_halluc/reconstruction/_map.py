@@ -1,5 +1,6 @@
 """The maximum a posteriori estimate of Eq. 14."""
 
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -8,11 +9,13 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Step
-from .._records import Images, Sample, as_samples, check_training, grid_of, stack
+from .._records import Images, Prediction, Sample, as_samples, check_training, grid_of, stack
+from ..imaging.burst import Burst
 from ..imaging.observation import Observation
 from ..imaging.solver import finished_image, finished_std, smooth_std
-from ..imaging.warps import magnification
+from ..imaging.warps import Grid, magnification
 from ..metrics import PSNRScoreMixin
+from ._carrying import carried
 from ._penalties import GradientPenalty
 
 _MODEL_ERROR = 0.5  # grey levels; larger pixels average it away
@@ -23,7 +26,8 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
     """Find the image that reproduces every frame and whose derivatives follow the prior's (Eq. 14).
 
     With no prior before it, the derivatives are drawn to zero: the smoothness of Hardie et al., or with
-    ``huber_threshold`` that of Schultz and Stevenson. Colour differences are always solved as smooth.
+    ``huber_threshold`` that of Schultz and Stevenson. Colour differences are the prior's, or else smooth.
+    The result lies on a burst's ``output`` grid if it has one, and otherwise on the prior's.
 
     Parameters
     ----------
@@ -90,7 +94,7 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
         """Return the images, as floats in the units of ``X``, not clipped to its range.
 
         With ``return_std``, also return each pixel's standard deviation, in the same shape and units.
-        It is calibrated for the neighbour and mixture priors, and a rule of thumb for the others.
+        It is the prior's, or a rule of thumb if the prior gives none.
         """
         check_is_fitted(self)
         self._validate_params()
@@ -103,18 +107,22 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
             raise ValueError(
                 "These samples come from a prior's fit_transform, which predicts nothing. Use its transform."
             )
-        burst, prediction = sample.burst, sample.prediction
-        grid = grid_of(sample, self.scale_)
-        model_error = _MODEL_ERROR * min(1, (4 / magnification(grid.warp)) ** 2)
-        observation = Observation(burst, grid, self.sigma_noise, model_error)
+        burst, prediction, grid = sample.burst, sample.prediction, grid_of(sample, self.scale_)
         penalty = GradientPenalty(self.sigma_gradient, self.second_derivative_weight, self.huber_threshold)
-        brightness = penalty.minimise(observation, prediction, self.tol, self.max_iter)
-        image = finished_image(brightness, observation, burst)
+        minimise = partial(penalty.minimise, tol=self.tol, max_iter=self.max_iter)
+        observation = self._observe(burst, burst.output or grid)
+        if prediction is not None and burst.output not in (None, grid):
+            own = self._observe(burst, grid)
+            if prediction.gradients is not None:
+                prediction = Prediction(minimise(own, prediction), prediction.std)
+            prediction = carried(prediction, own, observation)
+        brightness = minimise(observation, prediction)
+        image = finished_image(brightness, observation, burst, prediction.chroma if prediction else None)
         if not return_std:
             return (image,)
-        std = (
-            smooth_std(brightness, observation)
-            if prediction is None or prediction.std is None
-            else prediction.std
-        )
-        return image, finished_std(std, burst)
+        std = prediction.std if prediction else None
+        return image, finished_std(smooth_std(brightness, observation) if std is None else std, burst)
+
+    def _observe(self, burst: Burst, grid: Grid) -> Observation:
+        model_error = _MODEL_ERROR * min(1, (4 / magnification(grid.warp)) ** 2)
+        return Observation(burst, grid, self.sigma_noise, model_error)

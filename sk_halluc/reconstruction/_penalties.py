@@ -29,7 +29,7 @@ class GradientPenalty:
             np.array([1, 1, self.second_weight, self.second_weight], np.float32)[:, None, None]
             / self.sigma**2
         )
-        stiffness = derivative_gain(observation.camera.shape, self.second_weight) / self.sigma**2
+        prior_precision = derivative_gain(observation.camera.shape, self.second_weight) / self.sigma**2
         centre = prediction.image if prediction else None
         # What the predicted derivatives ask beyond those of the predicted image.
         wanted = (
@@ -38,14 +38,14 @@ class GradientPenalty:
             else prediction.gradients - derivatives(prediction.image)
         )
 
-        def pull(weights: np.ndarray) -> np.ndarray | None:
+        def linear_term(weights: np.ndarray) -> np.ndarray | None:
             return None if wanted is None else derivatives_adjoint(weights * wanted)
 
         def penalty(image: np.ndarray, weights: np.ndarray) -> np.ndarray:
             return derivatives_adjoint(weights * derivatives(image))
 
         run = partial(solve, observation, centre=centre, max_iter=max_iter)
-        image = run(stiffness, linear_term=pull(weights), tol=tol)
+        image = run(prior_precision, linear_term=linear_term(weights), tol=tol)
         if self.huber_threshold is None:
             return image
         for _ in range(_MAX_REWEIGHTINGS):
@@ -55,8 +55,8 @@ class GradientPenalty:
             eased = self.huber_threshold / np.maximum(abs(excess), self.huber_threshold)
             now, before = weights * eased, image
             image = run(
-                stiffness * eased.mean(),
-                linear_term=pull(now),
+                prior_precision * eased.mean(),
+                linear_term=linear_term(now),
                 penalty=partial(penalty, weights=now),
                 start=image,
                 tol=tol,

@@ -22,6 +22,11 @@ def relu(x: Array) -> Array:
     return np.maximum(x, 0, out=x) if isinstance(x, np.ndarray) else x.relu()
 
 
+def like(x: Array, other: Array) -> Array:
+    """Give ``x`` the type of ``other``, so that a sum of the two keeps a tensor's half precision."""
+    return x if isinstance(x, np.ndarray) else x.to(other.dtype)
+
+
 def fold(x: Array, factor: int) -> Array:
     """Turn each ``factor`` by ``factor`` block of pixels into the channels of one pixel."""
     n, height, width, _ = x.shape

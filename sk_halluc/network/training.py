@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ _WARM_STEPS = 40
 _DECAYING_SHARE = 0.7
 _AVERAGED_SHARE = 0.03  # The result is a running mean of the weights over about this share of the steps.
 _CHECKPOINT_SECONDS = 120
+_BAR = "Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Budget:
 
     def spent(self, steps: int, seconds: float) -> float:
         """Return the share that is used up."""
-        return max(steps / (self.steps or np.inf), seconds / 60 / (self.minutes or np.inf))
+        return min(max(steps / (self.steps or np.inf), seconds / 60 / (self.minutes or np.inf)), 1)
 
 
 def import_torch() -> Any:
@@ -43,6 +45,77 @@ def import_torch() -> Any:
             "in a clone. Predicting does not need it."
         ) from error
     return torch
+
+
+class _Run:
+    """All that a checkpoint holds: the weights, their running mean, the optimisers and the time spent."""
+
+    def __init__(self, weights: Weights, task: str) -> None:
+        torch = self.torch = import_torch()
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.weights = {
+            name: torch.tensor(w, device=self.device, requires_grad=True) for name, w in weights.items()
+        }
+        self.average = {name: w.detach().clone() for name, w in self.weights.items()}
+        inner = {name: w for name, w in self.weights.items() if "inner" in name and w.ndim == 2}
+        others = [w for name, w in self.weights.items() if name not in inner]
+        self.optimizers = {
+            _MUON_RATE: torch.optim.Muon(list(inner.values()), weight_decay=_WEIGHT_DECAY),
+            _ADAM_RATE: torch.optim.Adam(others, betas=(0.9, 0.99), fused=True),
+        }
+        self.identity = repr((task, sorted((name, w.shape) for name, w in weights.items())))
+        self.steps, self.seconds = 0, 0.0
+
+    def step(self, loss: Callable[[Layers, Batch], Array], batch: Batch, rate: float) -> float:
+        """Learn from one batch, and return its loss."""
+        torch, on_gpu = self.torch, self.device.type == "cuda"
+        # Without hardware for it, bfloat16 is many times slower than float32.
+        half = (
+            torch.cuda.is_bf16_supported(False)
+            if on_gpu
+            else torch.cpu.get_capabilities().get("avx512_bf16", False)
+        )
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
+            value = loss(
+                Layers(self.weights), {name: torch.from_numpy(x).to(self.device) for name, x in batch.items()}
+            )
+        value.backward()
+        # One wild batch must not undo hours of work.
+        if torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0).isfinite():
+            for peak, optimizer in self.optimizers.items():
+                optimizer.param_groups[0]["lr"] = peak * rate
+                optimizer.step()
+        self.steps += 1
+        for name, weight in self.weights.items():
+            self.average[name].lerp_(weight.detach(), 1 / (1 + _AVERAGED_SHARE * self.steps))
+            weight.grad = None
+        return value.item()
+
+    def save(self, path: str | os.PathLike[str] | None) -> None:
+        if path is None:
+            return
+        state = {"identity": self.identity, "step": self.steps, "seconds": self.seconds}
+        state |= {"weights": self.weights, "average": self.average}
+        state["optimizers"] = [optimizer.state_dict() for optimizer in self.optimizers.values()]
+        partial = Path(f"{path}.partial")
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            self.torch.save(state, file)
+        partial.replace(path)
+
+    def load(self, path: str | os.PathLike[str]) -> None:
+        try:
+            state = self.torch.load(path, map_location=self.device, weights_only=True)
+            identity = state["identity"]
+        except Exception as error:  # PyTorch raises many kinds, and advises loading unsafely.
+            raise ValueError(f"{path} exists, and is not a checkpoint that can be read.") from error
+        if identity != self.identity:
+            raise ValueError(f"{path} is the checkpoint of another network or of other data.")
+        self.steps, self.seconds, self.average = state["step"], state["seconds"], state["average"]
+        for name, weight in self.weights.items():
+            weight.data.copy_(state["weights"][name])
+        for optimizer, saved in zip(self.optimizers.values(), state["optimizers"], strict=True):
+            optimizer.load_state_dict(saved)
 
 
 def train(
@@ -74,93 +147,35 @@ def train(
     rate : float
         Scales both learning rates.
     checkpoint : path-like, optional
-        Written every two minutes and at the end. If it exists, training goes on from there.
+        Written every two minutes, at an interrupt and at the end. If it exists, training goes on from there.
     task : str
         Names the data, so that the checkpoint of another task is refused.
     verbose : bool
         Whether to show a progress bar.
     """
-    torch = import_torch()
     from tqdm import tqdm
 
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    # Without hardware for it, bfloat16 is many times slower than float32.
-    half = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    tensors = {
-        name: torch.tensor(value, device=device, requires_grad=True) for name, value in weights.items()
-    }
-    average = {name: tensor.detach().clone() for name, tensor in tensors.items()}
-    inner = {name for name, tensor in tensors.items() if "inner" in name and tensor.ndim == 2}
-    optimizers = {
-        _MUON_RATE: torch.optim.Muon(
-            [t for n, t in tensors.items() if n in inner], weight_decay=_WEIGHT_DECAY
-        ),
-        _ADAM_RATE: torch.optim.Adam(
-            [t for n, t in tensors.items() if n not in inner], betas=(0.9, 0.99), fused=True
-        ),
-    }
-    identity = repr((task, sorted((name, value.shape) for name, value in weights.items())))
-    step, seconds = 0, 0.0
+    run = _Run(weights, task)
     if checkpoint is not None and Path(checkpoint).exists():
-        state = torch.load(checkpoint, map_location=device, weights_only=True)
-        if state.get("identity") != identity:
-            raise ValueError(f"{checkpoint} is the checkpoint of another network or of other data.")
-        step, seconds, average = state["step"], state["seconds"], state["average"]
-        for name, tensor in tensors.items():
-            tensor.data.copy_(state["weights"][name])
-        for optimizer, saved in zip(optimizers.values(), state["optimizers"], strict=True):
-            optimizer.load_state_dict(saved)
-
-    def save() -> None:
-        if checkpoint is None:
-            return
-        state = {
-            "identity": identity,
-            "step": step,
-            "seconds": seconds,
-            "weights": tensors,
-            "average": average,
-        }
-        state["optimizers"] = [optimizer.state_dict() for optimizer in optimizers.values()]
-        partial = Path(f"{checkpoint}.partial")
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        torch.save(state, partial)
-        partial.replace(checkpoint)
-
-    save()  # A path that cannot be written fails before the work.
-    layers, stream, started, saved_at = Layers(tensors), batches(step), time.monotonic() - seconds, seconds
-    mean_loss, first_step = 0.0, step
-    bar_format = "Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+        run.load(checkpoint)
+    run.save(checkpoint)  # A path that cannot be written fails before the work.
+    stream, started, saved_at = batches(run.steps), time.monotonic() - run.seconds, run.seconds
+    warm_steps, losses = min(_WARM_STEPS, 1 + 0.1 * (budget.steps or np.inf)), deque[float](maxlen=300)
+    spent = budget.spent(run.steps, run.seconds)
     with tqdm(
-        total=1.0,
-        initial=min(budget.spent(step, seconds), 1),
-        disable=not verbose,
-        bar_format=bar_format,
-        mininterval=1,
-        smoothing=0,
+        total=1.0, initial=spent, disable=not verbose, bar_format=_BAR, mininterval=1, smoothing=0
     ) as bar:
-        while (spent := budget.spent(step, seconds)) < 1:
-            batch = {name: torch.from_numpy(value).to(device) for name, value in next(stream).items()}
-            with torch.autocast(device.type, torch.bfloat16, enabled=half):
-                value = loss(layers, batch)
-            value.backward()
-            # One wild batch must not undo hours of work.
-            if torch.nn.utils.clip_grad_norm_(tensors.values(), 1.0).isfinite():
-                warm = min(1, (step + 1) / min(_WARM_STEPS, 1 + 0.1 * (budget.steps or np.inf)))
-                for peak, optimizer in optimizers.items():
-                    optimizer.param_groups[0]["lr"] = (
-                        peak * rate * warm * min(1, (1 - spent) / _DECAYING_SHARE)
-                    )
-                    optimizer.step()
-            step, seconds = step + 1, time.monotonic() - started
-            for name, tensor in tensors.items():
-                average[name].lerp_(tensor.detach(), 1 / (1 + _AVERAGED_SHARE * step))
-                tensor.grad = None
-            mean_loss += (value.item() - mean_loss) / min(step - first_step, 300)
-            bar.set_postfix_str(f"step {step}, loss {mean_loss:.4f}", refresh=False)
-            bar.update(min(budget.spent(step, seconds), 1) - bar.n)
-            if seconds - saved_at > _CHECKPOINT_SECONDS:
-                save()
-                saved_at = seconds
-    save()
-    return {name: tensor.cpu().numpy() for name, tensor in average.items()}, step
+        try:
+            while spent < 1:
+                schedule = min(1, (run.steps + 1) / warm_steps) * min(1, (1 - spent) / _DECAYING_SHARE)
+                losses.append(run.step(loss, next(stream), rate * schedule))
+                run.seconds = time.monotonic() - started
+                spent = budget.spent(run.steps, run.seconds)
+                bar.set_postfix_str(f"step {run.steps}, loss {np.mean(losses):.4f}", refresh=False)
+                bar.update(spent - bar.n)
+                if run.seconds - saved_at > _CHECKPOINT_SECONDS:
+                    run.save(checkpoint)
+                    saved_at = run.seconds
+        finally:
+            run.save(checkpoint)
+    return {name: weight.cpu().numpy() for name, weight in run.average.items()}, run.steps

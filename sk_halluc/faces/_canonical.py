@@ -11,12 +11,25 @@ from ..imaging.warps import Shape, fit_warp, resample
 
 FACE_SHAPE = (128, 96)
 METHODS = ("similarity", "affine")
+_LEAST_EYE_DISTANCE = 0.45  # of the distance from the eyes to the mouth
 _POINTS = np.array([[31.0, 63.0], [63.0, 63.0], [47.0, 83.0]])
 
 
 def canonical_points(shape: Shape = FACE_SHAPE) -> np.ndarray:
     """Return the two eyes and the tip of the nose in an aligned face of ``shape``."""
     return (_POINTS + 0.5) * np.divide(shape, FACE_SHAPE)[::-1] - 0.5
+
+
+def eyes_for_pose(landmarks: np.ndarray) -> np.ndarray:
+    """Return the eyes among five landmarks, which end with the mouth's corners.
+
+    In profile the eyes fall together and say nothing of size or roll, so they are held apart and level.
+    """
+    middle = landmarks[:2].mean(0)
+    level = (landmarks[3:].mean(0) - middle)[::-1] * (1, -1)
+    if (landmarks[1] - landmarks[0]) @ level > _LEAST_EYE_DISTANCE * (level @ level):
+        return landmarks[:2]
+    return middle + np.outer((-0.5, 0.5), _LEAST_EYE_DISTANCE * level)
 
 
 def face_warp(

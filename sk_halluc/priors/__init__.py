@@ -4,5 +4,12 @@ from ._base import Prior
 from ._features import PyramidFeatures
 from ._parent_structure import ParentStructureRegressor
 from ._patch_mixture import PatchMixtureRegressor
+from .network import NetworkRegressor
 
-__all__ = ["ParentStructureRegressor", "PatchMixtureRegressor", "Prior", "PyramidFeatures"]
+__all__ = [
+    "NetworkRegressor",
+    "ParentStructureRegressor",
+    "PatchMixtureRegressor",
+    "Prior",
+    "PyramidFeatures",
+]

@@ -1,0 +1,197 @@
+"""The network: its inputs, its layers and its loss.
+
+It is a residual network on the frame's own pixels, with a middle part at half their resolution, which
+sees the whole of a small face. Its last layer gives each frame pixel a 4×4 block of detail, to add to a
+cubic spline, with the logarithm of its standard deviation.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ...imaging.color import from_planes
+from ...imaging.warps import block_mean
+from ...network.layers import Array, Layers, Weights, fold, like, relu, unfold
+from ...network.training import Batch
+from ._evidence import SCALE, Evidence
+
+STD_SCALES = (1, 2, SCALE)
+"""The magnifications at which it gives a standard deviation."""
+
+_LEAST_CONTRAST = 6.0  # grey levels; fainter images are not stretched to full contrast
+# The learned map over a face, in eye distances from the point between the eyes.
+_MAP_CORNER, _MAP_SHAPE, _MAP_STEP = complex(-2, -2), (37, 33), 1 / 8
+_TO_RGB = from_planes(np.eye(3, dtype=np.float32)).astype(np.float32)
+_STD_WEIGHT, _CAMERA_WEIGHT = 0.03, 0.02
+
+
+def _facts(evidence: Evidence, level: float, contrast: float) -> list[float]:
+    """Return what holds for the whole image. Each thing that may be unknown comes with a flag."""
+    noise, blur, quantizer = evidence.stated
+    across = 8 if evidence.pose is None else evidence.pose[1] - evidence.pose[0]
+    return [
+        level / 64 - 2,
+        np.log(contrast / 30),
+        evidence.reference[1:].any(),
+        evidence.fusions is not None,
+        0 if evidence.density is None else np.log(4 * evidence.density.mean() + 0.1),
+        *((0, 0, 0) if evidence.pose is None else (1, 2 * np.log(abs(across) / 8), 3 * np.angle(across))),
+        *((0, 0) if noise is None else (1, np.log((noise + 0.3) / 2))),
+        *((0, 0) if blur is None else (1, 2 * min(blur, 2.5) - 1)),
+        *((1, np.log(quantizer / 12)) if quantizer else (0, 0)),
+    ]
+
+
+def _map_places(batch: list[Evidence]) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each pixel, the four nearest rows of the learned map and their shares."""
+    (height, width), (n_rows, n_columns) = batch[0].known.shape, _MAP_SHAPE
+    far_away = 1e4 + np.array([0, 1, 1j])
+    left, right, below = np.array([far_away if item.pose is None else item.pose for item in batch]).T[
+        ..., None, None
+    ]
+    middle = (left + right) / 2
+    across, down, pixels = (
+        right - left,
+        below - middle,
+        np.arange(width) + 1j * np.arange(height)[:, None] - middle,
+    )
+    # Solve pixels = u * across + v * down, for the place u + iv on the face.
+    places = ((pixels.conj() * down).imag + 1j * (across.conj() * pixels).imag) / (across.conj() * down).imag
+    places = (places - _MAP_CORNER) / _MAP_STEP
+    x, y = places.real[..., None], places.imag[..., None]
+    columns = (np.floor(x) + np.array([0, 1, 0, 1])).clip(-1, n_columns)
+    rows = (np.floor(y) + np.array([0, 0, 1, 1])).clip(-1, n_rows)
+    shares = (1 - abs(x - columns)) * (1 - abs(y - rows))
+    inside = (columns >= 0) & (columns < n_columns) & (rows >= 0) & (rows < n_rows)
+    return ((rows * n_columns + columns) * inside).astype(np.int64), (shares * inside).astype(np.float32)
+
+
+def blocks_of(planes: np.ndarray, scale: int) -> np.ndarray:
+    """Turn ``(channels, h * scale, w * scale)`` planes into ``(h, w, scale², channels)``."""
+    folded = fold(planes.transpose(1, 2, 0)[None], scale)[0]
+    return folded.reshape(*folded.shape[:2], scale**2, -1)
+
+
+def network_inputs(batch: list[Evidence]) -> Batch:
+    """Return the inputs for images of one size, with even sides. Each is in units of its own contrast."""
+    shape = (len(batch), *batch[0].known.shape)
+    planes, fusions = np.zeros((*shape, 32), np.float32), np.zeros((*shape, SCALE**2, 4), np.float32)
+    facts, contrasts, gains = [], [], []
+    for item, own, fused in zip(batch, planes, fusions, strict=True):
+        means, spread = item.reference.mean((1, 2)), float(np.sqrt(item.reference.var((1, 2)).sum()))
+        contrast = spread + _LEAST_CONTRAST
+        own[..., :3] = (item.reference.transpose(1, 2, 0) - means * (1, 0.5, 0.5)) * (1, 2, 2) / contrast
+        own[..., 3] = ~item.known
+        if item.fusions is not None and item.density is not None and item.misfits is not None:
+            fused[:] = blocks_of(item.fusions / contrast, SCALE)
+            own[..., 4:20] = 3 * fused[..., 0]
+            own[..., 20:24] = blocks_of(block_mean(item.fusions[1:2], 2), 2)[..., 0] * (6 / contrast)
+            own[..., 24:26] = block_mean(item.fusions[2:], SCALE).transpose(1, 2, 0) * (10 / contrast)
+            own[..., 26:30] = np.log1p(4 * blocks_of(item.density[None], 2)[..., 0]) / 2
+            own[..., 30:] = np.log1p(item.misfits.transpose(1, 2, 0) * (40 / contrast))
+        facts.append(_facts(item, means[0], contrast))
+        contrasts.append(contrast)
+        gains.append(spread / (spread + 0.5))  # A flat image stays flat.
+    # Fine detail is faint beside broad shapes, and the network learns faster when the two are alike.
+    pixels = planes[..., :3]
+    pixels[:] = 3.5 * pixels - 3 * ndimage.uniform_filter(pixels, 3, mode="nearest", axes=(1, 2))
+    rows, shares = _map_places(batch)
+    inputs = {
+        "planes": planes,
+        "fusions": fusions,
+        "facts": facts,
+        "contrast": contrasts,
+        "gain": gains,
+        "shares": shares,
+    }
+    return {"rows": rows} | {name: np.asarray(value, np.float32) for name, value in inputs.items()}
+
+
+class Outputs(NamedTuple):
+    """What the network says, in units of each image's contrast."""
+
+    detail: Array
+    """``(n, h, w, 16, 3)``: what to add to the spline."""
+    log_std: list[Array]
+    """``(n, h, w, scale²)`` for each of ``STD_SCALES``."""
+    camera: Array
+    """``(n, 3)``: the blur, and the logarithms of the noise in the reference and in the other frames."""
+
+
+def forward(layers: Layers, inputs: Batch, n_channels: int, n_blocks: int) -> Outputs:
+    """Run ``n_blocks`` residual blocks in each of three parts."""
+
+    def blocks(name: str, x: Array) -> Array:
+        for i in range(n_blocks):
+            x = layers.block(f"{name}{i}", x)
+        return x
+
+    def modulated(name: str, x: Array, context: Array) -> tuple[Array, Array]:
+        """Scale and shift each channel by what the whole image shows, such as its blur and noise."""
+        context = context + layers.linear(f"{name}.summary", x.mean((1, 2)), n_channels)
+        hidden = relu(layers.linear(f"{name}.hidden", context, 2 * n_channels, 2**0.5))[:, None, None]
+        gain, shift = (layers.linear(f"{name}.{part}", hidden, x.shape[-1], 0) for part in ("gain", "shift"))
+        return x * (1 + gain) + shift, context
+
+    context = layers.linear("facts", inputs["facts"], n_channels)
+    x = layers.conv("first", inputs["planes"], n_channels, gain=2)
+    place = layers.table(
+        "map", inputs["rows"], 4 * inputs["shares"], (_MAP_SHAPE[0] * _MAP_SHAPE[1], n_channels)
+    )
+    x = x + like(place, x) + 0.3 * context[:, None, None]
+    x, context = modulated("early", blocks("down", x), context)
+    coarse = blocks("middle", layers.linear("inner_fold", fold(x, 2), 2 * n_channels))
+    x = x + unfold(layers.linear("inner_unfold", coarse, 4 * n_channels, 0.5), 2)
+    x, context = modulated("late", x, context)
+    last = layers.conv("last", blocks("up", x), 3 * SCALE**2 + 2 + sum(m**2 for m in STD_SCALES), gain=0)
+
+    # Passing a fusion on through the layers would round it, so each has a gate of its own.
+    detail, sharp_gate, soft_gate, rest = (last[..., part] for part in np.s_[:48, 48:49, 49:50, 50:])
+    fusions, rest = inputs["fusions"], 0.3 * rest - 2
+    detail = detail.reshape(*fusions.shape[:-1], 3) * (0.2 * inputs["gain"][:, None, None, None, None])
+    detail = detail + (1 + 0.3 * soft_gate[..., None]) * fusions[..., 1:]
+    detail[..., 0] += 0.3 * sharp_gate * (fusions[..., 0] - fusions[..., 1])
+    camera = layers.linear("camera", relu(layers.linear("camera.hidden", context, 2 * n_channels)), 3, 0)
+    return Outputs(detail, [rest[..., :1], rest[..., 1:5], rest[..., 5:]], camera)
+
+
+def initial_weights(n_channels: int, n_blocks: int, rng: np.random.Generator) -> Weights:
+    """Return a network that starts as the spline, or for several frames as their soft fusion."""
+    blank = Evidence(
+        np.zeros((3, 2, 2), np.float32), np.ones((2, 2), bool), None, None, None, None, (None,) * 3
+    )
+    layers = Layers({}, rng)
+    forward(layers, network_inputs([blank]), n_channels, n_blocks)
+    return layers.weights
+
+
+def loss(layers: Layers, batch: Batch, n_channels: int, n_blocks: int) -> Array:
+    """Return each image's RMS error over the spline's, with small terms for the deviations and the camera.
+
+    The deviations are fitted by Gaussian likelihood, with the errors held fixed.
+    """
+    outputs, counted = forward(layers, batch, n_channels, n_blocks), batch["counted"][..., None]
+    error = ((outputs.detail - batch["detail"]) @ batch["detail"].new_tensor(_TO_RGB)).float()
+    total = (
+        ((error.square() * counted[..., None]).mean((1, 2, 3, 4)) + 1e-8)
+        .sqrt()
+        .div(batch["spline_error"])
+        .mean()
+    )
+    fine = error.detach()
+    halves = fine.reshape(*fine.shape[:3], 2, 2, 2, 2, 3).mean((4, 6)).flatten(3, 4)
+    for log_std, errors, share in zip(
+        outputs.log_std, (halves.mean(3, True), halves, fine), (0.2, 0.3, 1), strict=True
+    ):
+        log_std = log_std.float().clamp(-7, 3)
+        squares = errors.square().mean(-1) + (0.1 / batch["contrast"][:, None, None, None]) ** 2
+        total = (
+            total + _STD_WEIGHT * share * ((log_std + squares * (-2 * log_std).exp() / 2) * counted).mean()
+        )
+    # Absolute errors give the median, which for a clean image is no blur at all.
+    return (
+        total
+        + _CAMERA_WEIGHT
+        * ((outputs.camera - batch["camera"]).abs() @ batch["camera"].new_tensor([2, 1, 1])).mean()
+    )

@@ -1,0 +1,176 @@
+"""Run the network on a burst of any size and pose, for a result on any grid."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ...imaging import warps
+from ...imaging.burst import MAX_BLUR, Burst
+from ...imaging.color import from_planes
+from ...imaging.cutting import binned, cut_around
+from ...imaging.interpolation import enlarged_planes, resampled
+from ...imaging.observation import Observation
+from ...imaging.warps import Grid
+from ...network.layers import Layers, Weights, unfold
+from ._architecture import STD_SCALES, forward, network_inputs
+from ._evidence import SCALE, Evidence, gather_evidence
+
+_TILE, _OVERLAP, _CONTEXT = 104, 4, 8  # frame pixels
+# The network learned holes this deep and blur this wide, in pixels. For more it looks at larger pixels.
+_DEEPEST_HOLE, _MOST_BLUR = 3.2, 1.15
+_LEAST_BINNED_SIDE = 24
+
+
+class Estimate(NamedTuple):
+    """``planes`` is brightness, two colour differences and the standard deviation, on some grid."""
+
+    planes: np.ndarray
+    camera: np.ndarray
+    """The blur, the reference's noise and the other frames' noise."""
+
+
+def _moved(pose: np.ndarray | None, warp: np.ndarray) -> np.ndarray | None:
+    return None if pose is None else warps.apply(warp, np.column_stack([pose.real, pose.imag])) @ (1, 1j)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Fitted weights. With ``rng`` it gives a random alternative in place of the mean."""
+
+    weights: Weights
+    n_channels: int
+    n_blocks: int
+    rng: np.random.Generator | None = None
+
+    def estimate(self, burst: Burst, pose: np.ndarray | None, grid: Grid) -> Estimate:
+        """Return the image on ``grid``, working from larger pixels where the frames' own are too fine."""
+        magnification, roomy = warps.magnification(grid.warp), min(burst.frame_shape) >= _LEAST_BINNED_SIDE
+        if roomy and magnification < 0.55:
+            return self._from_binned(
+                burst, pose, grid, min(int(1.1 / magnification), min(burst.frame_shape) // 12)
+            )
+        if roomy and not burst.trust()[0].all():
+            burst, hole_std = self._deep_holes_filled(burst, pose, grid)
+        else:
+            hole_std = 0
+        estimate = self._in_tiles(burst, pose, grid)
+        if roomy and estimate.camera[0] > _MOST_BLUR:
+            planes, (blur, *_) = self._from_binned(burst, pose, grid, 2)
+            estimate = Estimate(planes, np.array([blur, *estimate.camera[1:]]))
+        estimate.planes[3] = np.maximum(estimate.planes[3], hole_std)
+        return estimate
+
+    def _from_binned(self, burst: Burst, pose: np.ndarray | None, grid: Grid, factor: int) -> Estimate:
+        coarse = Grid(grid.shape, warps.compose(grid.warp, warps.scaling(factor)))
+        planes, camera = self.estimate(binned(burst, factor), _moved(pose, warps.scaling(1 / factor)), coarse)
+        return Estimate(planes, np.minimum(camera * factor, (MAX_BLUR, 255, 255)))
+
+    def _deep_holes_filled(
+        self, burst: Burst, pose: np.ndarray | None, grid: Grid
+    ) -> tuple[Burst, np.ndarray | float]:
+        """Fill the middle of each wide hole from a coarser view, and give the deviation there on ``grid``."""
+        trust, own = burst.trust(), Grid.covering(burst.frame_shape, 1)
+        # A pixel that another frame shows needs no guess.
+        unseen = Observation(burst, own).unseen & (trust[0] == 0) if len(trust) > 1 else trust[0] == 0
+        depth = ndimage.distance_transform_edt(unseen)
+        if depth.max() <= _DEEPEST_HOLE:
+            return burst, 0
+        factor = int(min(np.ceil(depth.max() / _DEEPEST_HOLE), min(own.shape) // 12))
+        planes, deep = self._from_binned(burst, pose, own, factor).planes, depth > 1.5
+        frames = burst.frames.astype(np.float32)
+        frames[0][deep] = from_planes(planes[: 3 if burst.color else 1])[deep] * burst.level
+        trust[0][deep] = 1
+        std = resampled(planes[3:] * unseen, grid.warp, grid.shape)[0]
+        return replace(burst, frames=frames, missing=None, weights=trust), std
+
+    def _in_tiles(self, burst: Burst, pose: np.ndarray | None, grid: Grid) -> Estimate:
+        """Estimate overlapping parts of the grid, each from its own cut of the frames, and blend them."""
+        magnification = warps.magnification(grid.warp)
+        overlap = int(np.ceil(_OVERLAP * magnification))
+
+        def spans(length: int) -> list[tuple[int, int]]:
+            edges = np.linspace(0, length, 1 + int(np.ceil(length / magnification / _TILE))).astype(int)
+            return [(max(start - overlap, 0), stop) for start, stop in pairwise(edges)]
+
+        def fade(start: int, stop: int) -> np.ndarray:
+            return np.minimum(
+                (np.arange(stop - start, dtype=np.float32) + 0.5) / overlap if start else np.ones(stop), 1
+            )
+
+        planes, cameras, contrasts = np.zeros((4, *grid.shape), np.float32), [], []
+        for (top, bottom), (left, right) in product(*map(spans, grid.shape)):
+            tile = Grid(
+                (bottom - top, right - left), warps.compose(warps.translation((-left, -top)), grid.warp)
+            )
+            part, corner = cut_around(burst, tile, _CONTEXT)
+            evidence = gather_evidence(part, _moved(pose, warps.translation(-corner)))
+            fine, camera = self._upright(evidence, magnification)
+            onto = warps.compose(
+                tile.warp, warps.compose(warps.translation(corner), warps.scaling(1 / SCALE))
+            )
+            own = planes[:, top:bottom, left:right]
+            own += np.outer(fade(top, bottom), fade(left, right)) * (resampled(fine, onto, tile.shape) - own)
+            cameras.append(camera)
+            contrasts.append(evidence.reference[0].std() + 1e-3)
+        planes[3] = np.exp(planes[3])
+        # Flat tiles say little about the camera.
+        return Estimate(planes, np.average(cameras, 0, np.square(contrasts)))
+
+    def _upright(self, evidence: Evidence, magnification: float) -> tuple[np.ndarray, np.ndarray]:
+        """Turn a face upright by quarter turns and give it even sides, run the network, and undo both."""
+        quarters = (
+            0 if evidence.pose is None else round(np.angle(evidence.pose[1] - evidence.pose[0]) / (np.pi / 2))
+        )
+        evidence = evidence.turned(quarters)
+        height, width = evidence.known.shape
+        evidence = evidence.padded(height % 2, width % 2)
+        detail, log_std, camera = self._run(evidence, magnification)
+        if self.rng is not None:
+            detail = detail + self._departure(evidence, detail, np.exp(log_std), self.rng)
+        planes = np.concatenate([enlarged_planes(evidence.reference, SCALE) + detail, log_std[None]])
+        return np.rot90(planes[:, : height * SCALE, : width * SCALE], -quarters, (1, 2)), camera
+
+    def _run(self, evidence: Evidence, magnification: float) -> tuple[np.ndarray, ...]:
+        """Return the detail, the log of the deviation of pixels at ``magnification``, and the camera."""
+        inputs = network_inputs([evidence])
+        outputs, contrast = (
+            forward(Layers(self.weights), inputs, self.n_channels, self.n_blocks),
+            inputs["contrast"][0],
+        )
+        detail = unfold(outputs.detail.reshape(*outputs.detail.shape[:3], -1), SCALE)[0].transpose(2, 0, 1)
+        log_std = np.log(contrast)
+        for scale, values, own in zip(STD_SCALES, outputs.log_std, np.eye(len(STD_SCALES)), strict=True):
+            if share := float(np.interp(np.log(magnification), np.log(STD_SCALES), own)):
+                log_std = log_std + share * warps.block_expand(
+                    unfold(values, scale)[0, ..., 0], SCALE // scale
+                )
+        blur, *log_noises = outputs.camera[0]
+        return (
+            detail * contrast,
+            log_std,
+            np.array([np.clip(blur, 0, MAX_BLUR), *np.exp(log_noises).clip(0, 255)]),
+        )
+
+    def _departure(
+        self, evidence: Evidence, detail: np.ndarray, std: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Return a random change to the detail that the frames cannot see.
+
+        The network is shown slightly different pixels and a slightly different pose. The change in what it
+        adds is of the kind that it has learned, such as an eyelid moved, and is scaled to its deviation.
+        """
+        spread = ndimage.uniform_filter(warps.block_mean(std, SCALE), 3)
+        reference, pose = evidence.reference.copy(), evidence.pose
+        reference[0] += spread * ndimage.gaussian_filter(rng.standard_normal(spread.shape), 0.5)
+        if pose is not None:
+            pose = pose + rng.normal(0, 0.04 * abs(pose[1] - pose[0]), (3, 2)) @ (1, 1j)
+        change = self._run(replace(evidence, reference=reference, pose=pose), SCALE)[0][:1] - detail[:1]
+        for _ in range(3):
+            change -= enlarged_planes(warps.block_mean(change, SCALE) * evidence.known, SCALE)
+        wanted, found = (ndimage.gaussian_filter(x**2, 2 * SCALE) for x in (std, change[0]))
+        return np.concatenate(
+            [change * np.minimum(np.sqrt(wanted / (found + 1e-6)), 6), np.zeros_like(detail[1:])]
+        )

@@ -1,0 +1,263 @@
+"""The prior that is a convolutional network."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from importlib import resources
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import joblib
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from ..._base import require
+from ..._records import Prediction, Sample, as_samples, check_images, check_training
+from ...faces import FACE_SHAPE, canonical_points
+from ...imaging import warps
+from ...imaging.burst import Burst
+from ...imaging.color import WHITE, cast_like, white_level
+from ...imaging.observation import ROUNDING_NOISE
+from ...imaging.warps import Grid
+from ...network import Budget, Weights, train
+from ...network.training import import_torch
+from .._aligned import aligned_grid, common_shape
+from .._base import Prior
+from ._architecture import initial_weights, loss
+from ._evidence import SCALE
+from ._examples import batches
+from ._inference import Network
+from ._pairs import Pairs, example_from_pair
+
+_RATE_FROM_BUILT_IN = 0.1  # Full steps would first undo much of what the built-in network knows.
+_DEFAULT_STEPS = 3000
+_LEAST_BLUR = 0.1  # pixels; less makes no difference, and none is far quicker to solve
+
+
+def built_in_weights(name: str) -> Weights:
+    """Return the weights that come with the package."""
+    with (resources.files("sk_halluc") / "pretrained" / f"{name}.npz").open("rb") as file:
+        return dict(np.load(file))
+
+
+class NetworkRegressor(Prior):
+    """Predict detail, colour, a deviation and the camera with a convolutional network.
+
+    It reads the reference frame's own pixels beside a fusion of all the frames, and needs no statement
+    of noise or blur. One model serves every magnification. Predicting needs only NumPy; ``fit`` needs
+    PyTorch, from the ``train`` extra, and uses a GPU if there is one.
+
+    Parameters
+    ----------
+    cameras : {"pairs", "simulated"}, default="pairs"
+        Learn from ``X`` and ``y`` as they are, or from ``y`` alone through random simulated cameras:
+        blur, noise, dim light, sharpening, JPEG and video, with bursts and holes.
+    search : {"per_pixel", "global"}, default="per_pixel"
+        Whether the images are aligned, so that the network also learns what lies where. If so, an input
+        without landmarks is taken to cover the whole image.
+    init : {"faces"}, optional
+        Start from the built-in face model, and not from random weights.
+    max_steps : int, optional
+    max_minutes : float, optional
+        Training ends at whichever comes first; with neither, after 3,000 steps. Only a budget of steps
+        gives the same model every time.
+    learning_rate : float or "auto", default="auto"
+        Relative to the usual one. ``"auto"`` is 1, or 0.1 with ``init``.
+    mirror : bool or "auto", default="auto"
+        Also learn from each example's mirror. ``"auto"`` does so only for ``search="per_pixel"``.
+    n_channels : int, default=64
+    n_blocks : int, default=3
+        The width of the network, and the residual blocks in each of its three parts.
+    checkpoint : path-like, optional
+        A file that is written every two minutes. If it exists, ``fit`` goes on from there.
+    verbose : bool, default=False
+        Whether to show progress.
+    random_state : int, RandomState or None, default=0
+        Seeds the first weights and the examples.
+
+    Attributes
+    ----------
+    weights_ : dict of ndarray
+    n_steps_ : int
+        The steps that it was trained for, not counting those of ``init``.
+    scale_ : int
+        The magnification between the training ``X`` and ``y``, used by a global model.
+    shape_ : (int, int) or None
+        The size of the aligned images.
+    """
+
+    _parameter_constraints: ClassVar[dict] = {
+        "cameras": [StrOptions({"pairs", "simulated"})],
+        "search": [StrOptions({"per_pixel", "global"})],
+        "init": [StrOptions({"faces"}), None],
+        "max_steps": [Interval(Integral, 1, None, closed="left"), None],
+        "max_minutes": [Interval(Real, 0, None, closed="neither"), None],
+        "learning_rate": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
+        "mirror": ["boolean", StrOptions({"auto"})],
+        "n_channels": [Interval(Integral, 4, 512, closed="both")],
+        "n_blocks": [Interval(Integral, 1, 32, closed="both")],
+        "checkpoint": [str, os.PathLike, None],
+        "verbose": ["verbose"],
+        "random_state": ["random_state"],
+    }
+    _fitted = ("scale_", "shape_", "weights_", "n_steps_", "few_subjects_")
+
+    def __init__(
+        self,
+        cameras: str = "pairs",
+        *,
+        search: str = "per_pixel",
+        init: str | None = None,
+        max_steps: int | None = None,
+        max_minutes: float | None = None,
+        learning_rate: float | str = "auto",
+        mirror: bool | str = "auto",
+        n_channels: int = 64,
+        n_blocks: int = 3,
+        checkpoint: str | os.PathLike[str] | None = None,
+        verbose: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.cameras = cameras
+        self.search = search
+        self.init = init
+        self.max_steps = max_steps
+        self.max_minutes = max_minutes
+        self.learning_rate = learning_rate
+        self.mirror = mirror
+        self.n_channels = n_channels
+        self.n_blocks = n_blocks
+        self.checkpoint = checkpoint
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, eyes: Any = None) -> Self:
+        """Train the network.
+
+        Parameters
+        ----------
+        X : array-like, list of images or Burst, or None
+            None is allowed with simulated cameras, and stands for a magnification of 4.
+        y : array-like or list of images
+        eyes : list, optional
+            With simulated cameras, ``y`` may be photographs that are not aligned. Each then has its
+            ``(2, 2)`` eyes here, or None if it shows no face.
+        """
+        self._validate_params()
+        import_torch()
+        simulated, aligned = self.cameras == "simulated", self.search == "per_pixel"
+        if eyes is not None and not (simulated and aligned and len(eyes) == len(y)):
+            raise ValueError(
+                "eyes needs cameras='simulated', search='per_pixel' and one entry for each of y."
+            )
+        samples, images, self.scale_ = (
+            ([], check_images(y, "y"), SCALE) if X is None and simulated else check_training(X, y)
+        )
+        self.shape_ = None if not aligned else FACE_SHAPE if eyes is not None else common_shape(images)
+        source = self._simulated(images, eyes) if simulated else self._pairs(samples, images)
+        seed = check_random_state(self.random_state).randint(2**31)
+        weights = initial_weights(self.n_channels, self.n_blocks, np.random.default_rng(seed))
+        if self.init is not None:
+            built_in = built_in_weights(self.init)
+            if _shapes(built_in) != _shapes(weights):
+                raise ValueError(f"init={self.init!r} needs the default n_channels and n_blocks.")
+            weights = {name: value.astype(np.float32) for name, value in built_in.items()}
+        automatic_rate = 1 if self.init is None else _RATE_FROM_BUILT_IN
+        weights, self.n_steps_ = train(
+            weights,
+            partial(loss, n_channels=self.n_channels, n_blocks=self.n_blocks),
+            partial(
+                batches, source, source.sides, aligned if self.mirror == "auto" else bool(self.mirror), seed
+            ),
+            Budget(self.max_steps or (None if self.max_minutes else _DEFAULT_STEPS), self.max_minutes),
+            rate=automatic_rate if self.learning_rate == "auto" else float(self.learning_rate),
+            checkpoint=self.checkpoint,
+            task=joblib.hash(
+                (self.cameras, self.init, self.scale_, len(images), images[:: 1 + len(images) // 20])
+            ),
+            verbose=bool(self.verbose),
+        )
+        self.weights_ = {name: value.astype(np.float16) for name, value in weights.items()}
+        self.few_subjects_ = False
+        return self
+
+    def _simulated(self, images: list[np.ndarray], eyes: Any) -> Any:
+        from ._simulated import SimulatedCameras  # It needs Pillow, which predicting does not.
+
+        gain, byte = WHITE / max(map(white_level, images)), np.dtype(np.uint8)
+        photos = [image if image.dtype == byte else cast_like(image * gain, byte) for image in images]
+        if eyes is None:
+            eyes = [None if self.shape_ is None else canonical_points(self.shape_)[:2]] * len(images)
+        return SimulatedCameras(photos, eyes, self.shape_ is not None)
+
+    def _pairs(self, samples: list[Sample], images: list[np.ndarray]) -> Pairs:
+        examples = []
+        for sample, image in zip(samples, images, strict=True):
+            grid = self._grid(sample)
+            examples.append(
+                example_from_pair(sample.burst, self._pose(grid), image / sample.burst.level, grid)
+            )
+        return Pairs(examples)
+
+    @property
+    def holds_images(self) -> bool:
+        """Whether it learned from so few subjects that it may have memorised them."""
+        return self.few_subjects_
+
+    def _check_fitted_state(self) -> None:
+        super()._check_fitted_state()
+        expected = initial_weights(self.n_channels, self.n_blocks, np.random.default_rng(0))
+        require(self, _shapes(self.weights_) == _shapes(expected))
+
+    def _grid(self, sample: Sample) -> Grid:
+        return aligned_grid(sample, self.shape_, self.scale_)
+
+    def _pose(self, grid: Grid) -> np.ndarray | None:
+        """Return where the eyes of the aligned images, and a point below them, lie in the reference."""
+        if self.shape_ is None:
+            return None
+        left, right = canonical_points(self.shape_)[:2]
+        below = (left + right) / 2 + (0, right[0] - left[0])
+        return warps.apply(warps.invert(grid.warp), np.array([left, right, below])) @ (1, 1j)
+
+    def transform(self, X: Any) -> list[Sample]:
+        """Attach the prediction to each sample, and to its burst the camera that the network found."""
+        return self._predicted(X, None)
+
+    def draw(self, X: Any, random_state: Any = None) -> list[Sample]:
+        """Like ``transform``, but attach a random alternative in place of each mean."""
+        return self._predicted(X, np.random.default_rng(check_random_state(random_state).randint(2**31)))
+
+    def _predicted(self, X: Any, rng: np.random.Generator | None) -> list[Sample]:
+        check_is_fitted(self)
+        network = Network(
+            {name: np.asarray(value, np.float32) for name, value in self.weights_.items()},
+            self.n_channels,
+            self.n_blocks,
+            rng,
+        )
+        results = []
+        for sample in as_samples(X):
+            burst, own = sample.burst, self._grid(sample)
+            grid = burst.output or own
+            planes, camera = network.estimate(burst, self._pose(own), grid)
+            results.append(
+                replace(sample, burst=_with_camera(burst, *camera), grid=grid).with_prediction(
+                    Prediction(planes[0], planes[3], chroma=planes[1:3])
+                )
+            )
+        return results
+
+
+def _with_camera(burst: Burst, blur: float, noise: float, other_noise: float) -> Burst:
+    """Tell the MAP step how far each frame can be trusted, so that it does not fit their compression."""
+    weights = burst.trust()
+    weights[1:] *= min(1, (noise / other_noise) ** 2)
+    blur, noise = float(blur) * (blur > _LEAST_BLUR), float(np.sqrt(max(noise**2 - ROUNDING_NOISE**2, 0)))
+    return replace(burst, weights=weights, blur=float(blur), fill_factor=None, noise=noise)
+
+
+def _shapes(weights: Weights) -> dict[str, tuple[int, ...]]:
+    return {name: value.shape for name, value in weights.items()}

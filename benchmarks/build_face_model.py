@@ -1,28 +1,73 @@
-"""Rebuild the built-in face model from the fetched portraits. It is seeded, and takes a few minutes."""
+"""Train the built-in face network from FairFace, the fetched portraits and any photographs of scenes."""
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 
-from sk_halluc import degrade, make_hallucinator, save_model
-from sk_halluc.datasets import fetch_congress_faces
+from sk_halluc import NetworkRegressor
+from sk_halluc.datasets import fetch_congress_faces, load_fairface, make_text_pages
+from sk_halluc.faces import eyes_for_pose
+from sk_halluc.io.atomic import atomic_write
+from sk_halluc.io.images import read_image
+
+# The shares of the examples. Scenes and pages teach it to leave alone what is not a face.
+_SHARES = {"everyday": 0.72, "portraits": 0.21, "scenes": 0.06, "pages": 0.01}
+
+
+def training_photos(fairface: Path, scenes: Path) -> list[tuple[np.ndarray, np.ndarray | None]]:
+    """Return photographs with their eyes, each source repeated to its share."""
+    everyday, portraits = load_fairface(fairface), fetch_congress_faces()
+    train = portraits.split == "train"
+    sources = {
+        "everyday": list(zip(everyday.photos, map(eyes_for_pose, everyday.landmarks), strict=True)),
+        "portraits": [
+            (read_image(name).pixels, points[:2])
+            for name, points in zip(portraits.filenames[train], portraits.landmarks[train], strict=True)
+        ],
+        "scenes": [(read_image(path).pixels, None) for path in sorted(scenes.glob("*.jpg"))],
+        "pages": [
+            (make_text_pages(shape=(384, 384), font_size=size, random_state=size)[0], None)
+            for size in range(40, 100, 3)
+        ],
+    }
+    total = len(sources["everyday"]) / _SHARES["everyday"]
+    return [
+        items[i % len(items)] for name, items in sources.items() for i in range(round(total * _SHARES[name]))
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", help="the file to write; the package reads sk_halluc/pretrained/faces.npz")
+    parser.add_argument("fairface", type=Path, help="the folder that holds FairFace's train and val")
+    parser.add_argument("scenes", type=Path, help="a folder of JPEG photographs of anything")
     parser.add_argument(
-        "--train-only", action="store_true", help="leave the validation portraits out, to tune on"
+        "output", type=Path, help="the file to write; the package reads sk_halluc/pretrained/faces.npz"
     )
-    parser.add_argument("--overwrite", action="store_true", help="replace the file if it exists")
+    parser.add_argument("--minutes", type=float, default=300)
+    parser.add_argument(
+        "--go-on",
+        type=float,
+        metavar="RATE",
+        help="start from the built-in weights, at this share of the learning rate",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="give another with --go-on, for new examples")
+    parser.add_argument("--checkpoint", type=Path, default=Path("checkpoints/faces.pt"))
     arguments = parser.parse_args()
 
-    faces = fetch_congress_faces()
-    high = faces.images[np.isin(faces.split, ["train"] if arguments.train_only else ["train", "validation"])]
-    model = make_hallucinator("mixture").set_params(
-        prior__n_components=1024, prior__n_iter=8, align__find_eyes=True
-    )
-    save_model(model.fit(degrade(high, 4), high), arguments.output, overwrite=arguments.overwrite)
+    photos, eyes = zip(*training_photos(arguments.fairface, arguments.scenes), strict=True)
+    network = NetworkRegressor(
+        "simulated",
+        init="faces" if arguments.go_on else None,
+        learning_rate=arguments.go_on or 1,
+        max_minutes=arguments.minutes,
+        checkpoint=arguments.checkpoint,
+        verbose=True,
+        random_state=arguments.seed,
+    ).fit(None, photos, eyes)
+    with atomic_write(arguments.output, overwrite=True) as file:
+        np.savez_compressed(file, **network.weights_)
+    print(f"Trained for {network.n_steps_:,} steps.")
 
 
 if __name__ == "__main__":

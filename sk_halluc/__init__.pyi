@@ -6,8 +6,10 @@ from ._records import Sample as Sample
 from .faces import FaceAligner as FaceAligner
 from .faces import align_faces as align_faces
 from .footage import Enhancement as Enhancement
+from .footage import Track as Track
 from .footage import detect_faces as detect_faces
 from .footage import enhance as enhance
+from .footage import find_tracks as find_tracks
 from .imaging.burst import Burst as Burst
 from .imaging.limits import determined_detail as determined_detail
 from .imaging.simulate import cubic_spline as cubic_spline

@@ -26,6 +26,7 @@ from .priors import PatchMixtureRegressor as PatchMixtureRegressor
 from .priors import Prior as Prior
 from .priors import PyramidFeatures as PyramidFeatures
 from .reconstruction import MAPSuperResolver as MAPSuperResolver
+from .registration import CameraCalibration as CameraCalibration
 from .registration import FrameRegistration as FrameRegistration
 
 __version__: str

@@ -1,13 +1,13 @@
-"""The records that pass from step to step, and the checks on ``X`` and ``y``."""
+"""The records that pass from step to step, and their making from ``X`` and ``y``."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ._base import MAX_SCALE, Learned, require
-from .imaging.burst import Burst, check_pixels
+from ._validation import check_batch, check_images, check_pixels, check_same_scale
+from .imaging.burst import Burst
 from .imaging.color import WHITE, luminance, white_level
 from .imaging.pyramids import parent_structures
 from .imaging.warps import Grid, Shape
@@ -84,37 +84,38 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A burst with what the steps so far have added to it."""
+    """A burst with what the steps so far have added to it. Steps pass lists of these.
+
+    Attributes
+    ----------
+    burst : Burst
+        The evidence. After ``register`` it states its motion and its noise.
+    grid : Grid, optional
+        The pixels on which the prior predicts.
+    features : Features, optional
+        Set by :class:`PyramidFeatures`.
+    prediction : Prediction, optional
+        Set by the prior.
+    training : bool
+        True after a prior's ``fit_transform``, which predicts nothing.
+    """
 
     burst: Burst
     grid: Grid | None = None
     features: Features | None = None
     prediction: Prediction | None = None
     training: bool = False
-    """True after a prior's ``fit_transform``, which predicts nothing."""
 
     def with_prediction(self, prediction: Prediction) -> "Sample":
-        """Return this sample as a prior passes it on."""
-        return replace(self, features=None, prediction=prediction, training=False)
-
-
-def _items(images: Any, name: str) -> Any:
-    if images is None:
-        raise ValueError(f"This step requires {name} to be passed, but the target {name} is None.")
-    if sparse.issparse(images):
-        raise TypeError(f"{name} must be dense; sparse input is not supported.")
-    if isinstance(images, Burst | str) or not (hasattr(images, "__len__") or hasattr(images, "__array__")):
-        raise TypeError(f"{name} must be an array or a list of images, got {type(images).__name__}.")
-    if not isinstance(images, list | tuple):
-        images = np.asanyarray(images)
-        if images.dtype != object and images.ndim not in (3, 4):
+        """Return this sample as a prior passes it on, or refuse a prediction that does not fit its grid."""
+        if self.grid is None or np.shape(prediction.image) != tuple(self.grid.shape):
             raise ValueError(
-                f"{name} must have shape (n, h, w) or (n, h, w, 3), got {images.shape}. "
-                "Put a single image in a list."
+                f"A prediction must have its grid's shape, {self.grid and self.grid.shape}, "
+                f"got {np.shape(prediction.image)}."
             )
-    if len(images) == 0:
-        raise ValueError(f"{name} holds 0 samples; at least 1 is needed.")
-    return images
+        if not np.isfinite(prediction.image).all():
+            raise ValueError("A prediction must be finite, got NaN or infinity.")
+        return replace(self, features=None, prediction=prediction, training=False)
 
 
 def as_samples(X: Any) -> list[Sample]:
@@ -125,20 +126,7 @@ def as_samples(X: Any) -> list[Sample]:
             return item
         return Sample(item if isinstance(item, Burst) else Burst(check_pixels(item, "X")[None]))
 
-    return [wrap(item) for item in _items(X, "X")]
-
-
-def check_images(images: Any, name: str) -> list[np.ndarray]:
-    """Return complete grey or RGB images."""
-    images = [check_pixels(image, name) for image in _items(images, name)]
-    for image in images:
-        if image.ndim < 2 or image.shape[2:] not in ((), (3,)):
-            raise ValueError(f"Each image in {name} must have shape (h, w) or (h, w, 3), got {image.shape}.")
-        if image.dtype.kind == "f" and np.isnan(image).any():
-            raise ValueError(
-                f"{name} must be complete, got {np.isnan(image).sum()} NaN value(s) in one image."
-            )
-    return images
+    return [wrap(item) for item in check_batch(X, "X")]
 
 
 def stack(images: list[np.ndarray]) -> Images:
@@ -146,19 +134,18 @@ def stack(images: list[np.ndarray]) -> Images:
     return np.stack(images) if len({image.shape for image in images}) == 1 else images
 
 
-def check_same_scale(first: float, second: float, names: str) -> None:
-    """Refuse two mean intensities that cannot belong to the same pictures."""
-    if max(first, second) > 3 * min(first, second) > 0:
-        raise ValueError(
-            f"{names} are on different intensity scales: they average {first:.4g} and {second:.4g}."
-        )
-
-
-def check_training(X: Any, y: Any) -> tuple[list[Sample], list[np.ndarray], int]:
+def check_training(
+    X: Any, y: Any, *, reads_features: bool = False
+) -> tuple[list[Sample], list[np.ndarray], int]:
     """Return the samples, their sharp images and the magnification between the two."""
     samples, targets = as_samples(X), check_images(y, "y")
     if len(samples) != len(targets):
         raise ValueError(f"X and y have inconsistent numbers of samples: {len(samples)} and {len(targets)}.")
+    if samples[0].features is not None and not reads_features:
+        raise ValueError(
+            "PyramidFeatures stands before a step that does not read features, so it would have no effect. "
+            "Remove it, or set features='passthrough'."
+        )
     scales = [_scale(sample, target.shape[:2]) for sample, target in zip(samples, targets, strict=True)]
     whole = {scale for scale, sample in zip(scales, samples, strict=True) if sample.grid is None}
     if len(whole) > 1:
@@ -185,9 +172,29 @@ def _scale(sample: Sample, shape: Shape) -> float:
     return scale
 
 
-def grey_bytes(images: list[np.ndarray]) -> list[np.ndarray]:
-    """Return the images' brightness as ``uint8``, which is how priors learn them."""
-    gain = WHITE / max(map(white_level, images))
+def refuse_plain_results(X: Any, scale: int) -> None:
+    """Refuse, in the last step, images of the result's size: it would take them for the frames."""
+    if scale == 1 and not isinstance(check_batch(X, "X")[0], Sample | Burst):
+        raise TypeError(
+            "The last step got plain images of y's size, which would replace the frames. To predict images, "
+            "subclass sk_halluc.Prior. If these are the frames, wrap each in a Burst."
+        )
+
+
+def shared_white(samples: list[Sample], targets: list[np.ndarray]) -> float:
+    """Return the one value of white in training pairs: as the bursts state it, or else read from both."""
+    bursts = [sample.burst for sample in samples if sample.burst.landmarks is None]
+    white = max(map(white_level, targets))
+    seen = max((float(burst.white or 0) for burst in bursts), default=white)
+    if all(burst.states_white for burst in bursts):
+        return seen
+    # Whole numbers in y pass for dark 8-bit pictures, until the fractions in X show a shorter scale.
+    return seen if max(target.max() for target in targets) <= seen < white else float(white)
+
+
+def grey_bytes(images: list[np.ndarray], white: float | None = None) -> list[np.ndarray]:
+    """Return the images' brightness as ``uint8``. By default ``white`` is read from them."""
+    gain = WHITE / (white or max(map(white_level, images)))
 
     def convert(image: np.ndarray) -> np.ndarray:
         if image.ndim == 2 and image.dtype == np.uint8:
@@ -202,4 +209,4 @@ def grid_of(sample: Sample, scale: int) -> Grid:
     """Return the sample's grid; without one, its whole frame is magnified by ``scale``."""
     if sample.grid is None and sample.burst.landmarks is not None:
         raise ValueError("This burst has landmarks, so the pipeline needs a FaceAligner before this step.")
-    return sample.grid or Grid.covering(sample.burst.frame_shape, scale)
+    return sample.grid or Grid.covering(sample.burst.frame_shape, scale).offset_by(sample.burst.offset)

@@ -4,16 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 from sklearn.metrics import make_scorer
 
-from ._records import check_images, check_same_scale
+from ._validation import check_images, check_same_scale
 from .imaging.color import white_level
 
 __all__ = ["psnr", "psnr_scorer", "rms_error", "rms_scorer", "ssim", "ssim_scorer"]
 
 _MAX_PSNR = 120.0  # A perfect image would otherwise make the mean infinite.
-_SSIM_SIGMA, _SSIM_RADIUS = 1.5, 5
+_SSIM_WINDOW = 11
 
 
 def _average(
@@ -54,18 +53,19 @@ def _psnr(true: np.ndarray, image: np.ndarray, white: float) -> float:
 
 
 def _ssim(true: np.ndarray, image: np.ndarray, white: float) -> float:
-    if min(true.shape[:2]) <= 2 * _SSIM_RADIUS:
+    if min(true.shape[:2]) < _SSIM_WINDOW:
         raise ValueError(f"SSIM needs images of at least 11×11 pixels, got {true.shape[:2]}.")
 
-    def local(values: np.ndarray) -> np.ndarray:
-        inner = slice(_SSIM_RADIUS, -_SSIM_RADIUS)
-        return ndimage.gaussian_filter(values, _SSIM_SIGMA, radius=_SSIM_RADIUS, axes=(0, 1))[inner, inner]
+    from skimage.metrics import structural_similarity  # Slow to import, and the estimators do not need it.
 
-    a, b = true / white, image / white
-    product, squares = local(a) * local(b), local(a) ** 2 + local(b) ** 2
-    brightness = (2 * product + 0.01**2) / (squares + 0.01**2)
-    structure = (2 * (local(a * b) - product) + 0.03**2) / (local(a * a + b * b) - squares + 0.03**2)
-    return np.mean(brightness * structure)
+    return structural_similarity(
+        true,
+        image,
+        data_range=white,
+        gaussian_weights=True,
+        use_sample_covariance=False,
+        channel_axis=2 if true.ndim == 3 else None,
+    )
 
 
 def rms_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:

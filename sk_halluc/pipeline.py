@@ -9,13 +9,13 @@ from ._records import Images, as_samples, stack
 from .faces import FaceAligner
 from .priors import ParentStructureRegressor, PatchMixtureRegressor, PyramidFeatures
 from .reconstruction import MAPSuperResolver
-from .registration import FrameRegistration
+from .registration import CameraCalibration, FrameRegistration
 
 PRIORS = ("neighbors", "mixture", "paper", "hardie", "schultz")
 
 
 def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") -> Pipeline:
-    """Return an unfitted pipeline of ``register``, ``align``, ``features``, ``prior`` and ``map``.
+    """Return an unfitted pipeline: ``camera``, ``register``, ``align``, ``features``, ``prior``, ``map``.
 
     Parameters
     ----------
@@ -51,6 +51,7 @@ def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") ->
         "schultz": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=13.0, huber_threshold=4.0)),
     }[prior]
     steps = {
+        "camera": CameraCalibration(),
         "register": FrameRegistration(),
         "align": FaceAligner(),
         "features": features,

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import sk_halluc as sk
 
 STEPS = [
+    sk.CameraCalibration(),
     sk.FrameRegistration(),
     sk.FaceAligner(),
     sk.PyramidFeatures(),

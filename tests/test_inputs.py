@@ -127,6 +127,7 @@ def test_inputs_are_never_modified(preset, toy_train):
     frames = degrade(y[:1], 4, n_frames=3, random_state=0)[0].frames * np.float32([1, 0.8, 1])[:, None, None]
     frames[1, 2, 2] = np.nan
     X = [Burst(frames, weights=np.full(frames.shape, 0.9)), Burst(tinted(frames)), *degrade(y[2:], 4)]
+    y[1] = y[0]
     before = pickle.dumps((X, y))
     small_model(preset).set_params(register__n_joint=1).fit(X, y).predict(X[:3], return_std=True)
     assert pickle.dumps((X, y)) == before

@@ -40,6 +40,7 @@ def serial_scores():
 
 def test_a_hand_written_pipeline_is_the_default_preset():
     steps = [
+        sk.CameraCalibration,
         sk.FrameRegistration,
         sk.FaceAligner,
         sk.PyramidFeatures,

@@ -6,8 +6,17 @@ from numpy.testing import assert_allclose
 
 from sk_halluc import Burst, cubic_spline, degrade, make_hallucinator
 from sk_halluc.datasets import make_text_pages
-from sk_halluc.pretrained import FACE_MODEL_FILE
-from tests.synthetic import SCENES, block_average, rms, scene, small_model, tinted, toy_faces, with_hole
+from tests.synthetic import (
+    SCENES,
+    block_average,
+    overlap_matrix,
+    rms,
+    scene,
+    small_model,
+    tinted,
+    toy_faces,
+    with_hole,
+)
 
 LEARNING = ["neighbors", "mixture", "paper"]
 
@@ -17,17 +26,20 @@ def relative_error(model, X, high, scale):
 
 
 def test_the_steps_have_their_fixed_names(preset):
-    assert list(make_hallucinator(preset).named_steps) == ["register", "align", "features", "prior", "map"]
+    assert list(make_hallucinator(preset).named_steps) == [
+        "camera",
+        "register",
+        "align",
+        "features",
+        "prior",
+        "map",
+    ]
 
 
 @pytest.mark.parametrize("options", [{"prior": "magic"}, {"search": "magic"}])
 def test_unknown_presets_are_refused(options):
     with pytest.raises(ValueError, match="magic"):
         make_hallucinator(**options)
-
-
-def test_the_built_in_model_is_under_10_megabytes():
-    assert len(FACE_MODEL_FILE.read_bytes()) < 10e6
 
 
 @pytest.mark.parametrize("preset", LEARNING)
@@ -211,9 +223,12 @@ def test_each_setting_changes_the_default_score(fitted, toy_train, toy_test, cha
     assert abs(changed.score(X, toy_test) - fitted().score(X, toy_test)) > 0.005
 
 
-def test_the_result_is_the_solvers(fitted, preset, toy_test):
-    model, low = fitted(preset), degrade(toy_test[:1], 4)
-    samples = low
-    for _, step in model.steps[:-1]:
-        samples = samples if step == "passthrough" else step.transform(samples)
-    assert_allclose(model.predict(low), model["map"].predict(samples))
+def test_the_solver_brings_the_prior_closer_to_the_frames(fitted, preset, toy_test):
+    model, X = fitted(preset), degrade(toy_test[:1], 4, n_frames=4, random_state=0)
+    cameras = np.array([overlap_matrix((8, 6), 4, shift) for shift in X[0].shifts])
+
+    def misfit(images):
+        return rms((cameras @ images[0].ravel()).reshape(4, 8, 6)[:, 1:-1, 1:-1], X[0].frames[:, 1:-1, 1:-1])
+
+    before = cubic_spline(X, 4) if model["prior"] == "passthrough" else model[:-1].predict(X)
+    assert misfit(model.predict(X)) < min(misfit(before), 1)

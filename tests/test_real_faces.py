@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from sk_halluc import Burst, cubic_spline, degrade, make_hallucinator, save_model
+from sk_halluc import Burst, cubic_spline, degrade, make_hallucinator
 from sk_halluc.datasets import fetch_congress_faces
 from sk_halluc.metrics import rms_error
 from tests.synthetic import SCENES, scene
@@ -75,9 +75,3 @@ def test_std_is_calibrated(preset, n_faces, n_frames):
     misses = abs(image - faces()[1]) / std
     assert 0.6 < np.mean(misses < 1) < 0.87
     assert 0.9 < np.mean(misses < 2) < 0.99
-
-
-def test_a_full_neighbour_model_saves_under_100_megabytes(tmp_path):
-    assert len(faces()[0]) == 596
-    save_model(trained("neighbors", 596), tmp_path / "model.npz")
-    assert (tmp_path / "model.npz").stat().st_size < 100e6

@@ -1,55 +1,24 @@
 """One sample: the frames of one subject, with what is known about the camera."""
 
 from dataclasses import KW_ONLY, dataclass
-from numbers import Real
-from typing import Any
 
 import numpy as np
 
+from .._validation import check_numbers, check_pixels, check_range
 from .color import WHITE, to_planes, white_level
 from .warps import Grid, Shape, fill_nearest, translation
 
-MAX_BLUR = 4.0
+MAX_BLUR, MAX_OFFSET, MIN_FILL_FACTOR = 4.0, 2.0, 0.01
 _CAMERA_LIMITS = {
     "blur": (0, MAX_BLUR),
-    "fill_factor": (0.01, 1),
+    "fill_factor": (MIN_FILL_FACTOR, 1),
     "noise": (0, WHITE),
     "quantizer": (0, 10_000),
 }
 
 
-def check_pixels(pixels: Any, name: str) -> np.ndarray:
-    """Return a contiguous array of real numbers, none of them infinite."""
-    if np.ma.isMaskedArray(pixels):
-        pixels = np.ma.filled(pixels.astype(float), np.nan)
-    try:
-        pixels = np.asarray(pixels, order="C")
-    except ValueError:
-        shapes = sorted({np.shape(part) for part in pixels})
-        raise ValueError(f"{name} must all have one shape, got {shapes[:4]}.") from None
-    if pixels.dtype.kind not in "iuf":
-        raise TypeError(f"{name} must hold integers or floats, got dtype {pixels.dtype}.")
-    if pixels.size == 0:
-        raise ValueError(f"{name} must not be empty, got shape {pixels.shape}.")
-    if pixels.dtype.kind == "f" and np.isinf(pixels).any():
-        raise ValueError(f"{name} must be finite, got {np.isinf(pixels).sum()} infinite value(s).")
-    return pixels
-
-
-def check_numbers(values: Any, name: str, *shapes: tuple[int, ...]) -> np.ndarray:
-    """Return finite floats that have one of ``shapes``."""
-    values = np.array(values, float, order="C")
-    if values.shape not in shapes:
-        raise ValueError(f"{name} must have shape {' or '.join(map(str, shapes))}, got {values.shape}.")
-    if not np.isfinite(values).all():
-        raise ValueError(f"{name} must be finite, got {np.array2string(values, threshold=12)}.")
-    return values
-
-
-def check_range(value: Any, name: str, low: float, high: float) -> None:
-    """Refuse anything but one number from ``low`` to ``high``."""
-    if not (isinstance(value, Real) and low <= float(value) <= high):
-        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, got {value!r}.")
+class _Guess(float):
+    """A value that was read from the data. It stays marked so when a burst is copied."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +49,9 @@ class Burst:
         Standard deviation of the Gaussian optical blur, in pixels of the frames. By default the model's.
     fill_factor : float, optional
         Side of a pixel's light-sensitive square, as a share of the pixel's side. By default the model's.
+    offset : (x, y), optional
+        Where the frames lie on a result that covers them whole, up to 2 of their pixels, with the sign of
+        a shift. Taking every fourth pixel from the first gives -0.375. By default the model's.
     noise : float, optional
         Standard deviation of the noise, in grey levels of 255. Estimated if not given.
     quantizer : float, optional
@@ -106,6 +78,7 @@ class Burst:
     weights: np.ndarray | None = None
     blur: float | None = None
     fill_factor: float | None = None
+    offset: np.ndarray | None = None
     noise: float | None = None
     quantizer: float | None = None
     white: float | None = None
@@ -127,6 +100,7 @@ class Burst:
             "flow": [(*pixels, 2)],
             "landmarks": [(2, 2), (3, 2)],
             "box": [(4,)],
+            "offset": [(2,)],
             "weights": [pixels],
         }
         for name, shapes in shapes_of.items():
@@ -143,6 +117,8 @@ class Burst:
             check_range(self.weights.max(), "The greatest of weights", 0, 1)
         if self.box is not None and self.box[2:].min() <= 0:
             raise ValueError(f"box must have a positive width and height, got {self.box.tolist()}.")
+        if self.offset is not None:
+            check_range(abs(self.offset).max(), "The greater part of offset", 0, MAX_OFFSET)
         for name, limits in _CAMERA_LIMITS.items():
             if store[name] is not None:
                 check_range(store[name], name, *limits)
@@ -152,7 +128,7 @@ class Burst:
             raise ValueError(f"Every pixel of the burst is missing ({known.size} in all).")
         if self.white is None:
             values = frames if known.all() else frames[known]
-            store["white"] = white_level(values)
+            store["white"] = (float if frames.dtype == np.uint8 else _Guess)(white_level(values))
             if values.min() < -store["white"] / 2:
                 raise ValueError(
                     f"The frames' intensity scale must start near 0, got {values.min():g} to "
@@ -193,6 +169,11 @@ class Burst:
         """The size, in the frames' units, of one grey level of 255."""
         assert self.white is not None
         return self.white / WHITE
+
+    @property
+    def states_white(self) -> bool:
+        """Whether ``white`` was given or follows from the type, and was not guessed from the values."""
+        return not isinstance(self.white, _Guess)
 
     @property
     def registered(self) -> bool:

@@ -28,7 +28,8 @@ def white_level(pixels: np.ndarray) -> float:
         # Noise and ringing carry floats past white.
         if not peak > 2:
             return 1.0
-        if peak < 100 and (pixels % 1 > 0).any():
+        # Whole numbers are more likely a dark 8-bit picture, unless they are very few, as in load_digits.
+        if peak <= 32 or (peak < 100 and (pixels % 1 > 0).any()):
             return 2.0 ** np.ceil(np.log2(peak))
         peak /= 1.5
     return 2.0 ** max(8, 2 * np.ceil(np.log2(peak + 1) / 2).item()) - 1

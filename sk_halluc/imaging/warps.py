@@ -21,6 +21,10 @@ class Grid:
         """Return the grid that covers a whole frame, ``scale`` times as fine."""
         return cls((round(frame_shape[0] * scale), round(frame_shape[1] * scale)), scaling(scale))
 
+    def offset_by(self, offset: ArrayLike | None) -> "Grid":
+        """Return this grid for frames whose pixels lie an (x, y) ``offset`` of their own further on."""
+        return self if offset is None else Grid(self.shape, compose(self.warp, translation(offset)))
+
 
 def translation(shifts: ArrayLike) -> np.ndarray:
     """Return the warp that adds each ``(..., 2)`` shift."""

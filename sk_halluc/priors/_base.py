@@ -1,7 +1,7 @@
 """The contract of a prior: evidence in, prediction out."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sklearn.utils.validation import check_is_fitted
 
@@ -23,22 +23,26 @@ class Prior(PSNRScoreMixin, TransformerStep):
     ----------
     scale_ : int
         The magnification between the training ``X`` and ``y``.
+    reads_features : bool
+        Set it in a subclass that reads ``sample.features``. Others refuse to follow ``PyramidFeatures``.
     """
+
+    reads_features: ClassVar[bool] = False
 
     def fit(self, X: Any, y: Any) -> Self:
         """Check the parameters and the pairs, and read the magnification."""
         self._validate_params()
-        self.scale_ = check_training(X, y)[2]
+        self.scale_ = check_training(X, y, reads_features=self.reads_features)[2]
         return self
 
     def predict_sample(self, sample: Sample) -> Prediction:
         """Return what this prior expects on ``sample.grid``, given ``sample.burst``."""
         raise NotImplementedError(f"{type(self).__name__} must define predict_sample or transform.")
 
-    def fit_transform(self, X: Any, y: Any = None) -> list[Sample]:  # type: ignore[override]
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> list[Sample]:  # type: ignore[override]
         """Fit, and pass ``X`` on with no prediction: each training image would only find itself."""
-        self.fit(X, y)
-        return [replace(sample, training=True) for sample in as_samples(X)]
+        self.fit(X, y, **params)
+        return [replace(sample, features=None, training=True) for sample in as_samples(X)]
 
     def transform(self, X: Any) -> list[Sample]:
         """Return each sample with its ``grid`` and this prior's ``prediction`` on it."""

@@ -90,9 +90,8 @@ def describe(sample: Sample, space: FeatureSpace) -> Sample:
     """Return the sample with its features in ``space``."""
     burst, grid, cell = sample.burst, grid_of(sample, space.scale), space.cell
     known, frames = burst.trust() > 0, burst.planes()[0]
-    as_trained = (
-        sample.grid is None and cell == space.scale and not burst.blur and burst.fill_factor in (None, 1)
-    )
+    ideal = not burst.blur and burst.fill_factor in (None, 1) and not np.any(burst.offset)
+    as_trained = sample.grid is None and cell == space.scale and ideal
     clean = as_trained and (burst.noise or 0) < _CLEAN
     per_frame = space.per_frame and cell == space.scale
     smooth = None

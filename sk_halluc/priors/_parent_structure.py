@@ -59,6 +59,7 @@ class ParentStructureRegressor(PatchPrior):
     True
     """
 
+    reads_features = True
     _fitted = ("scale_", "model_")
     _parameter_constraints: ClassVar[dict] = {
         **PatchPrior._parameter_constraints,

@@ -132,6 +132,7 @@ class PatchMixtureRegressor(PatchPrior):
                     "Give landmarks or crop them."
                 )
             grid = Grid(self.shape_, np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]]))
+            grid = grid.offset_by(sample.burst.offset)
         if min(grid.shape) < min(_SHARES):
             raise ValueError(f"The result, of size {grid.shape}, would be smaller than a patch of 8 pixels.")
         return replace(sample, grid=grid)

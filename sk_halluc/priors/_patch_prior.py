@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from .._records import Prediction, Sample, as_samples, check_training, grey_bytes
+from .._records import Prediction, Sample, as_samples, check_training, grey_bytes, shared_white
 from ._base import Prior
 from ._groups import chunks
 
@@ -39,10 +39,13 @@ class PatchPrior(Prior, ABC):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the sharp images ``y``; ``X`` gives the magnification."""
         self._validate_params()
-        samples, targets, self.scale_ = check_training(X, y)
+        samples, targets, self.scale_ = check_training(X, y, reads_features=self.reads_features)
         aligned = self.search == "per_pixel"
         self._learn(
-            samples, grey_bytes(targets), aligned, aligned if self.mirror == "auto" else bool(self.mirror)
+            samples,
+            grey_bytes(targets, shared_white(samples, targets)),
+            aligned,
+            aligned if self.mirror == "auto" else bool(self.mirror),
         )
         return self
 

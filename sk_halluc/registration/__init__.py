@@ -1,5 +1,6 @@
 """Steps that estimate what a burst does not state about its frames."""
 
+from ._camera import CameraCalibration
 from ._registration import FrameRegistration
 
-__all__ = ["FrameRegistration"]
+__all__ = ["CameraCalibration", "FrameRegistration"]

@@ -1,0 +1,70 @@
+"""Tell whether a training set shows enough distinct subjects for its statistics to hide each of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+MIN_SUBJECTS = 20
+"""The fewer they are, the more of each subject a model's means and covariances hold."""
+
+MOST_LIKENESS = 0.33
+"""The mean likeness of two aligned images, above which their average is somebody's portrait.
+
+It is about 0.14 among studio portraits of different people, and 0.95 among frames of one.
+"""
+
+_BAND = 5, 24  # Cosines that outline eyes, nose and mouth. Lower ones are lighting, higher ones noise.
+_SAME_SUBJECT = 0.7  # Portraits of two people stay below this likeness, and nearby frames of one above it.
+_MOST_COMPARED = 2000
+
+
+def outlines(spectra: np.ndarray) -> np.ndarray:
+    """Return the part of ``(..., h, w)`` DCTs that tells subjects apart, as vectors of one length."""
+    low, high = _BAND
+    corner = np.zeros((*spectra.shape[:-2], high, high), np.float32)
+    corner[..., : spectra.shape[-2], : spectra.shape[-1]] = spectra[..., :high, :high]
+    frequency = np.hypot(*np.indices((high, high), np.float32))
+    # A photograph's spectrum falls with frequency; this evens it out.
+    return (corner * frequency * (frequency >= low)).reshape(*corner.shape[:-2], -1)
+
+
+def count_subjects(images: Sequence[np.ndarray], subjects: Any = None) -> float:
+    """Return the effective number of subjects in grey or RGB images: Simpson's ``1 / Σ share²``.
+
+    Two images show one subject if they look alike, or have the same label in ``subjects``.
+    A subject that fills half of the set keeps the count under 4, however many others there are.
+    """
+    return _count(_likeness(images), subjects, len(images))
+
+
+def has_enough_subjects(images: Sequence[np.ndarray], subjects: Any = None) -> bool:
+    """Return whether a model may learn ``images`` without counting as holding them."""
+    likeness = _likeness(images)
+    return _count(likeness, subjects, len(images)) >= MIN_SUBJECTS and bool(likeness.mean() < MOST_LIKENESS)
+
+
+def _stride(count: int) -> int:
+    return -(-count // _MOST_COMPARED)
+
+
+def _likeness(images: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the correlations between the outlines of the images, or of an even sample of them."""
+    greys = (np.atleast_3d(image).mean(2, np.float32) for image in images[:: _stride(len(images))])
+    vectors = np.stack([outlines(fft.dctn(grey - grey.mean(), norm="ortho")) for grey in greys])
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors = np.where(lengths > 0, vectors / np.maximum(lengths, 1e-30), vectors.shape[1] ** -0.5)
+    return vectors @ vectors.T
+
+
+def _count(likeness: np.ndarray, subjects: Any, n_images: int) -> float:
+    same = likeness > _SAME_SUBJECT
+    if subjects is not None:
+        if np.shape(subjects) != (n_images,):
+            raise ValueError(
+                f"subjects must hold one label for each of {n_images} images, got {np.shape(subjects)}."
+            )
+        labels = np.asarray(subjects)[:: _stride(n_images)]
+        same |= labels[:, None] == labels
+    return same.size / int(same.sum())

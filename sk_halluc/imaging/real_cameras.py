@@ -11,7 +11,7 @@ from .color import WHITE, cast_like
 
 BYTE = np.dtype(np.uint8)
 CODECS = {"h264": "libx264", "hevc": "libx265", "mpeg4": "mpeg4", "mjpeg": "mjpeg"}
-_BLOCK = 16  # the side of a codec's macroblock
+_BLOCK, _HEVC_BLOCK = 16, 64
 
 
 def sharpened(frames: np.ndarray, amount: float, radius: float = 1.0) -> np.ndarray:
@@ -48,8 +48,8 @@ def through_video(
     import av
 
     height, width = frames.shape[1:3]
-    # Codecs want even sides, and some refuse tiny frames.
-    margins = [(0, max(n % 2, _BLOCK - n)) for n in (height, width)]
+    # Codecs work on whole blocks, and x265 writes beyond its buffers if a frame is smaller than its own.
+    margins = [(0, max(-n % _BLOCK, (_HEVC_BLOCK if codec == "hevc" else 0) - n)) for n in (height, width)]
     padded = np.pad(frames, [(0, 0), *margins] + [(0, 0)] * (frames.ndim - 3), "edge")
     step = str(int(np.clip(round(quantizer_step(crf) / 2), 1, 31)))
     rate = {"qp" if fixed else "crf": str(crf), "preset": preset}

@@ -20,9 +20,11 @@ from .persistence import save_model as save_model
 from .pipeline import make_hallucinator as make_hallucinator
 from .pipeline import sample_images as sample_images
 from .pretrained import load_face_model as load_face_model
+from .priors import Neighbors as Neighbors
 from .priors import NetworkRegressor as NetworkRegressor
 from .priors import ParentStructureRegressor as ParentStructureRegressor
 from .priors import PatchMixtureRegressor as PatchMixtureRegressor
+from .priors import PatchRegressor as PatchRegressor
 from .priors import Prior as Prior
 from .priors import PyramidFeatures as PyramidFeatures
 from .reconstruction import MAPSuperResolver as MAPSuperResolver

@@ -14,6 +14,12 @@ MOVED = {
     "sk_halluc.alignment._eyes": "sk_halluc.faces",
     "sk_halluc.alignment._registration": "sk_halluc.registration",
     "sk_halluc.imaging.sample": "sk_halluc._records",
+    "sk_halluc.priors._appearance": "sk_halluc.priors.patches.appearance",
+    "sk_halluc.priors._copying": "sk_halluc.priors.paper",
+    "sk_halluc.priors._examples": "sk_halluc.priors.neighbors.examples",
+    "sk_halluc.priors._mixture": "sk_halluc.priors.mixture.components",
+    "sk_halluc.priors._neighbors": "sk_halluc.priors.neighbors.local_gaussian",
+    "sk_halluc.priors._patch_mixture": "sk_halluc.priors.mixture",
 }
 
 

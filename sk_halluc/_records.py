@@ -34,7 +34,7 @@ class FeatureSpace(Learned):
         """The result's pixels across one pixel of the features. Hole filling alone uses the paper's 4."""
         return self.scale if self.scale > 1 else 4
 
-    def describe(self, low: np.ndarray) -> np.ndarray:
+    def parent_structures(self, low: np.ndarray) -> np.ndarray:
         """Return the weighted parent structures of low-resolution images."""
         return parent_structures(low, self.n_levels, self.derivative_weight, self.level_decay)
 
@@ -57,7 +57,7 @@ class Features:
     @property
     def parent_structures(self) -> np.ndarray:
         """Eq. 7 for each pixel of each view."""
-        return self.space.describe(self.views)
+        return self.space.parent_structures(self.views)
 
 
 @dataclass(frozen=True, eq=False)

@@ -112,9 +112,9 @@ class Camera:
 
     def _factors(self, axis: int, dense: bool) -> tuple[list, np.ndarray]:
         matrices, shares, length = [], [], self.shape[axis]
-        for pitch, start in self.warps[:, 1 - axis, [1 - axis, 2]].tolist():
-            centres = start + pitch * np.arange(self.frame_shape[axis])
-            *taps, inside = axis_taps(centres, length, abs(pitch) * self.fill_factor, abs(pitch) * self.blur)
+        for scale, start in self.warps[:, 1 - axis, [1 - axis, 2]].tolist():
+            centres = start + scale * np.arange(self.frame_shape[axis])
+            *taps, inside = axis_taps(centres, length, abs(scale) * self.fill_factor, abs(scale) * self.blur)
             matrices.append(axis_matrix(taps[0], taps[1], length, dense))
             shares.append(inside)
         return matrices, np.array(shares, np.float32)
@@ -149,12 +149,12 @@ class Camera:
 
     def gain(self) -> np.ndarray:
         """Return the squared response of one frame pixel to each cosine of the image's DCT."""
-        pitch = self.magnification
+        scale = self.magnification
 
         def along(length: int) -> np.ndarray:
             cycles = np.arange(length) / (2 * length)
-            box = np.sinc(cycles * max(pitch * self.fill_factor, 1)) / np.sinc(cycles)
-            return (box**2 * np.exp(-((2 * np.pi * cycles * pitch * self.blur) ** 2)) + 1e-12).astype(
+            box = np.sinc(cycles * max(scale * self.fill_factor, 1)) / np.sinc(cycles)
+            return (box**2 * np.exp(-((2 * np.pi * cycles * scale * self.blur) ** 2)) + 1e-12).astype(
                 np.float32
             )
 

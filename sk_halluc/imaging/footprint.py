@@ -67,8 +67,8 @@ def axis_matrix(
 
 def shrinking(length: int, coarse: int, blur: float = 0.0) -> np.ndarray:
     """Return the matrix from ``length`` fine pixels to ``coarse`` ones; ``blur`` is in coarse pixels."""
-    pitch = length / coarse
-    weights, pixels, _ = axis_taps((np.arange(coarse) + 0.5) * pitch - 0.5, length, pitch, pitch * blur)
+    scale = length / coarse
+    weights, pixels, _ = axis_taps((np.arange(coarse) + 0.5) * scale - 0.5, length, scale, scale * blur)
     return axis_matrix(weights, pixels, length, True)
 
 
@@ -81,15 +81,15 @@ def warped_matrix(
     """
     height, width = shape
     back = np.linalg.inv(warp[:, :2])
-    pitch = 1 / np.hypot(*back.T)
-    half = (pitch * fill_factor + 1) / 2 + _BLUR_REACH * pitch * blur
-    seen = (abs(centres - (width / 2 - 0.5, height / 2 - 0.5)) < (width / 2, height / 2) + pitch / 2).all(1)
+    scale = 1 / np.hypot(*back.T)
+    half = (scale * fill_factor + 1) / 2 + _BLUR_REACH * scale * blur
+    seen = (abs(centres - (width / 2 - 0.5, height / 2 - 0.5)) < (width / 2, height / 2) + scale / 2).all(1)
     x, y = centres[seen].T
-    reach = abs(warp[:, :2]) @ (half / pitch)
+    reach = abs(warp[:, :2]) @ (half / scale)
     columns, rows = _within(x, reach[0]), _within(y, reach[1])
     dx, dy = (columns - x).astype(np.float32), (rows - y).astype(np.float32)
     weights = np.ones((len(dy), *dx.shape), np.float32)
-    for (along_x, along_y), step in zip((back * pitch[:, None]).tolist(), pitch.tolist(), strict=True):
+    for (along_x, along_y), step in zip((back * scale[:, None]).tolist(), scale.tolist(), strict=True):
         distance = (along_y * dy)[:, None] + along_x * dx
         if blur:
             table = footprint(

@@ -27,13 +27,13 @@ class Observation:
         self.planes = burst.planes()
         own = float(np.hypot(burst.noise or 0, ROUNDING_NOISE))
         self.noise = float(np.hypot(own, slack)) if noise is None else noise
-        inside, pitch = self.camera.inside, self.camera.magnification
+        inside, scale = self.camera.inside, self.camera.magnification
         # A pixel on the border also saw something that the grid does not hold.
-        unexplained = _OUTSIDE_ERROR * pitch * (1 - inside) ** 2 * self.noise / own
+        unexplained = _OUTSIDE_ERROR * scale * (1 - inside) ** 2 * self.noise / own
         variance = self.noise**2 + unexplained**2
         if noise is None:
             # A moved frame cuts through the grid's pixels, which are not as flat as Eq. 9 takes them to be.
-            variance[1:] += np.interp(pitch, *_CUT_ERROR) ** 2
+            variance[1:] += np.interp(scale, *_CUT_ERROR) ** 2
         counted = burst.trust() * (inside > 0.4)
         self.precision = (counted / variance).astype(np.float32)
         if not self.precision.any():

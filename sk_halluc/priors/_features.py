@@ -12,11 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import TransformerStep
 from .._records import Features, FeatureSpace, Sample, as_samples, check_training, grid_of
 from ..imaging import warps
+from ..imaging.burst import Burst
 from ..imaging.observation import Observation
 from ..imaging.solver import rough_reconstruction
 from ..imaging.warps import Grid
 
 _CLEAN = 2.0  # Below this noise a frame describes itself better than a fusion does.
+_CHANNELS = "laplacian", "dx", "dy", "dxx", "dyy"
 
 
 class PyramidFeatures(TransformerStep):
@@ -24,6 +26,7 @@ class PyramidFeatures(TransformerStep):
 
     The pyramids start at the resolution of the training ``X``. ``transform`` returns one record for
     each sample, whose ``features.parent_structures`` has shape ``(n_views, h, w, 5 * n_levels)``.
+    :meth:`parent_structures` gives the same as one table.
 
     Parameters
     ----------
@@ -44,8 +47,11 @@ class PyramidFeatures(TransformerStep):
     Examples
     --------
     >>> low, high = np.zeros((1, 8, 6)), np.zeros((1, 24, 18))
-    >>> PyramidFeatures().fit(low, high).transform(low)[0].features.parent_structures.shape
-    (1, 8, 6, 15)
+    >>> features = PyramidFeatures().fit(low, high)
+    >>> features.parent_structures(low).shape
+    (48, 15)
+    >>> features.get_feature_names_out()[:6].tolist()
+    ['laplacian_0', 'dx_0', 'dy_0', 'dxx_0', 'dyy_0', 'laplacian_1']
     """
 
     _fitted = ("scale_",)
@@ -78,7 +84,20 @@ class PyramidFeatures(TransformerStep):
     def transform(self, X: Any) -> list[Sample]:
         """Attach the features to each sample."""
         check_is_fitted(self)
-        return [describe(sample, self.space(self.scale_)) for sample in as_samples(X)]
+        return [_with_new_features(sample, self.space(self.scale_)) for sample in as_samples(X)]
+
+    def parent_structures(self, X: Any) -> np.ndarray:
+        """Return a table with one row for each pixel of each view of each sample, row by row.
+
+        Its columns are named by :meth:`get_feature_names_out`.
+        """
+        tables = [sample.features.parent_structures for sample in self.transform(X) if sample.features]
+        return np.concatenate([table.reshape(-1, table.shape[-1]) for table in tables])
+
+    def get_feature_names_out(self, input_features: None = None) -> np.ndarray:
+        """Return the names of a parent structure's entries. Level 0 is the finest."""
+        check_is_fitted(self)
+        return np.array([f"{name}_{level}" for level in range(self.n_levels) for name in _CHANNELS], object)
 
     def space(self, scale: int) -> FeatureSpace:
         """Return these settings as the record that travels with the features."""
@@ -86,8 +105,18 @@ class PyramidFeatures(TransformerStep):
         return FeatureSpace(scale, int(self.n_levels), *weights, bool(self.per_frame))
 
 
-def describe(sample: Sample, space: FeatureSpace) -> Sample:
-    """Return the sample with its features in ``space``."""
+def with_features(sample: Sample, space: FeatureSpace) -> Sample:
+    """Return the sample with features in ``space``: those that it has, or else new ones."""
+    if sample.features is None:
+        return _with_new_features(sample, space)
+    if sample.features.space != space:
+        raise ValueError(
+            f"The features {sample.features.space} differ from those of the fit, {space}. Fit again."
+        )
+    return sample
+
+
+def _with_new_features(sample: Sample, space: FeatureSpace) -> Sample:
     burst, grid, cell = sample.burst, grid_of(sample, space.scale), space.cell
     known, frames = burst.trust() > 0, burst.planes()[0]
     ideal = not burst.blur and burst.fill_factor in (None, 1) and not np.any(burst.offset)
@@ -101,7 +130,8 @@ def describe(sample: Sample, space: FeatureSpace) -> Sample:
         frames = np.where(known, frames, observation.camera.project(smooth))
     if per_frame:
         seen = known.any((1, 2))
-        views = map(partial(_frame_view, grid, cell), frames[seen], known[seen], burst.motion()[seen])
+        frames, known, motion = _without_flow(frames, known, burst)
+        views = map(partial(_frame_view, grid, cell), frames[seen], known[seen], motion[seen])
         images, offsets, known = map(np.stack, zip(*views, strict=True))
     elif smooth is None or clean:
         images, offsets, known = frames[:1], np.zeros((1, 2)), known[:1]
@@ -109,6 +139,21 @@ def describe(sample: Sample, space: FeatureSpace) -> Sample:
         images, offsets = warps.block_mean(smooth[None], cell), np.zeros((1, 2))
         known = warps.block_mean(observation.holes[None], cell) == 0
     return replace(sample, features=Features(space, images, offsets, known, smooth))
+
+
+def _without_flow(frames: np.ndarray, known: np.ndarray, burst: Burst) -> tuple[np.ndarray, ...]:
+    """Move each frame's mean flow into its warp, and resample the frame by what is left."""
+    motion = burst.motion().copy()
+    if burst.flow is None:
+        return frames, known, motion
+    frames, known, mean = frames.copy(), known.copy(), burst.flow.mean((1, 2))
+    motion[:, :, 2] += mean
+    for i, rest in enumerate(burst.flow - mean[:, None, None]):
+        if abs(rest).max() > 1e-6:
+            source = warps.pixel_centres(burst.frame_shape) - rest @ np.linalg.inv(motion[i, :, :2]).T
+            frames[i] = warps.sample(frames[i], source)
+            known[i] = warps.sample(known[i].astype(np.float32), source, order=0) > 0.5
+    return frames, known, motion
 
 
 def _frame_view(

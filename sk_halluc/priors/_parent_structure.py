@@ -1,20 +1,22 @@
 """The prior that searches the training images themselves."""
 
+import math
 from dataclasses import replace
 from numbers import Integral
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
 
 from .._base import require
-from .._records import FeatureSpace, Prediction, Sample, grid_of
+from .._records import FeatureSpace, Prediction, Sample, as_samples, grid_of
 from ._base import observe
-from ._copying import CopiedNeighbor
-from ._examples import Examples
-from ._features import PyramidFeatures, describe
-from ._neighbors import LocalGaussian
+from ._features import PyramidFeatures, with_features
 from ._patch_prior import PatchPrior
+from .neighbors.examples import Examples, Neighbors
+from .neighbors.local_gaussian import LocalGaussian
+from .paper import CopiedNeighbor
 
 _ALGORITHMS = {"auto", "kd_tree", "ball_tree", "brute"}
 
@@ -38,8 +40,9 @@ class ParentStructureRegressor(PatchPrior):
         20,000 distinct patches: there it clusters them and searches only the nearest clusters.
     max_shift : int or "auto", default="auto"
         In a search by position, also try the training images moved by up to this many of their pixels.
-        ``"auto"`` is 6, or 0 for one neighbour, where any other value adds the paper's eight moved copies.
-        A global search always tries every shift.
+        ``"auto"`` is 6 (4 above ×8), in steps of 2 (4). An odd value makes the step 1, for four times the
+        memory. For one neighbour ``"auto"`` is 0, and any other value adds the paper's eight moved copies.
+        A global search always tries every shift, and refuses a number.
     mirror : bool or "auto", default="auto"
         Also try each training image's mirror. ``"auto"`` does so only in a search by position.
 
@@ -49,6 +52,8 @@ class ParentStructureRegressor(PatchPrior):
         The magnification between the training ``X`` and ``y``.
     model_ : object
         The training images and the settings of the search. Keys and trees are rebuilt on first use.
+    std_scale_ : float
+        How much wider the errors were on pairs from a real camera than the model expected; otherwise 1.
 
     Examples
     --------
@@ -60,7 +65,7 @@ class ParentStructureRegressor(PatchPrior):
     """
 
     reads_features = True
-    _fitted = ("scale_", "model_")
+    _fitted = ("scale_", "model_", "std_scale_")
     _parameter_constraints: ClassVar[dict] = {
         **PatchPrior._parameter_constraints,
         "n_neighbors": [Interval(Integral, 1, 2000, closed="both"), StrOptions({"auto"})],
@@ -88,32 +93,29 @@ class ParentStructureRegressor(PatchPrior):
         """Always true: the model is its training images."""
         return True
 
-    def _learn(self, samples: list[Sample], images: list[np.ndarray], aligned: bool, mirror: bool) -> None:
-        examples, features = Examples.of(images, aligned, mirror), samples[0].features
-        space = (
-            features.space
-            if features
-            else PyramidFeatures(per_frame=self.n_neighbors == 1).space(self.scale_)
-        )
-        self.model_: CopiedNeighbor | LocalGaussian
-        if self.n_neighbors == 1:
-            self.model_ = CopiedNeighbor(
-                examples, space, 0 if self.max_shift == "auto" else int(self.max_shift), self.algorithm
+    def _learn(self, samples: list[Sample], images: list[np.ndarray], subjects: Any) -> None:
+        aligned, copies = self.search == "per_pixel", self.n_neighbors == 1
+        if not aligned and self.max_shift != "auto":
+            raise ValueError(
+                f"A global search tries every shift, so max_shift={self.max_shift} has no effect."
             )
+        examples, features = Examples.of(images, aligned, self._mirrors), samples[0].features
+        space = features.space if features else PyramidFeatures(per_frame=copies).space(self.scale_)
+        self.model_: CopiedNeighbor | LocalGaussian
+        if copies:
+            max_shift = 0 if self.max_shift == "auto" else int(self.max_shift)
+            self.model_ = CopiedNeighbor(examples, space, max_shift, self.algorithm)
             return
         if examples.shapes.min() < 2:
             raise ValueError(
                 f"The images in y must be at least 2×2 pixels, got a side of {examples.shapes.min()}."
             )
         side, n_neighbors = (5, 96) if aligned else (4, 24)
-        self.model_ = LocalGaussian(
-            examples,
-            space,
-            side,
-            n_neighbors if self.n_neighbors == "auto" else int(self.n_neighbors),
-            6 if self.max_shift == "auto" else int(self.max_shift),
-            self.algorithm,
-        )
+        n_neighbors = n_neighbors if self.n_neighbors == "auto" else int(self.n_neighbors)
+        step = LocalGaussian.usual_step(space.cell)
+        max_shift = 6 // step * step if self.max_shift == "auto" else int(self.max_shift)
+        step = math.gcd(step, max_shift)
+        self.model_ = LocalGaussian(examples, space, side, n_neighbors, max_shift, self.algorithm, step)
 
     def _check_fitted_state(self) -> None:
         super()._check_fitted_state()
@@ -123,7 +125,11 @@ class ParentStructureRegressor(PatchPrior):
         require(
             self,
             isinstance(model, CopiedNeighbor)
-            or (model.side in range(2, 9) and model.n_neighbors in range(2, 2001)),
+            or (
+                model.side in range(2, 9)
+                and model.n_neighbors in range(2, 2001)
+                and model.step in (None, 1, 2, 4)
+            ),
         )
 
     def _prepare(self, sample: Sample) -> Sample:
@@ -135,16 +141,30 @@ class ParentStructureRegressor(PatchPrior):
                 f"This model was fitted to frames of size {expected}, got {sample.burst.frame_shape}. "
                 "Give landmarks, or use search='global' for images of any size."
             )
-        if sample.features is None:
-            sample = describe(sample, space)
-        elif sample.features.space != space:
-            raise ValueError(
-                f"The features {sample.features.space} differ from those of the fit, {space}. Fit again."
-            )
-        return replace(sample, grid=grid)
+        return replace(with_features(sample, space), grid=grid)
 
     def _predict(self, samples: list[Sample]) -> list[Prediction]:
         features = [sample.features for sample in samples if sample.features]
         if isinstance(self.model_, CopiedNeighbor):
             return self.model_.predict(features, [sample.grid.shape for sample in samples if sample.grid])
         return self.model_.predict(features, list(map(observe, samples)))
+
+    def kneighbors(self, X: Any) -> list[Neighbors]:
+        """Return, for each sample, the training image and position that each of its patches came from.
+
+        Parameters
+        ----------
+        X : array-like, or list of images or Burst
+            In a pipeline, pass ``model[:-2].transform(X)``.
+
+        Returns
+        -------
+        neighbors : list of Neighbors
+            With one neighbour, those of the reference frame. A global search skips blank patches.
+        """
+        check_is_fitted(self)
+        samples = [self._prepare(sample) for sample in as_samples(X)]
+        features = [sample.features for sample in samples if sample.features]
+        if isinstance(self.model_, CopiedNeighbor):
+            return list(map(self.model_.kneighbors, features))
+        return self.model_.kneighbors(features, list(map(observe, samples)))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sk_halluc.priors._conditioning import Posterior, inverse_cholesky
+from sk_halluc.priors.patches.conditioning import Posterior, inverse_cholesky
 
 FREE = 1e7  # a prior variance for the brightness that leaves it free
 SIZES = pytest.mark.parametrize(("rank", "n_rows"), [(9, 4), (4, 9), (6, 6), (30, 45), (45, 30)])

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from sk_halluc.priors._cells import CellIndex
-from sk_halluc.priors._index import NeighborIndex, with_norms
+from sk_halluc.priors.neighbors.cells import CellIndex
+from sk_halluc.priors.patches.index import NeighborIndex, with_norms
 
 
 @pytest.mark.parametrize("algorithm", ["brute", "kd_tree", "ball_tree"])

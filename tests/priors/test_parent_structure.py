@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from sk_halluc import Burst, ParentStructureRegressor, PyramidFeatures, degrade, make_hallucinator
 from sk_halluc.imaging.pyramids import derivatives, parent_structures
-from sk_halluc.priors._index import NeighborIndex
+from sk_halluc.priors.patches.index import NeighborIndex
 from tests.synthetic import block_average, rms, texture, toy_faces
 
 

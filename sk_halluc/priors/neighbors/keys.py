@@ -1,26 +1,29 @@
 """Search keys for patches: their pixels' parent structures, reduced to a few principal components."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .._records import FeatureSpace
-from ..imaging.footprint import shrinking
-from ._bank import Found, GlobalBank, PositionBank
-from ._examples import Examples
-from ._groups import chunks
-from ._index import with_norms
-from ._patches import cut_patches
+from ..._records import FeatureSpace
+from ...imaging.footprint import shrinking
+from ..patches.basis import cut_patches
+from ..patches.contrast import gains_at
+from ..patches.groups import chunks
+from ..patches.index import with_norms
+from .bank import Found, GlobalBank, PositionBank
+from .examples import Examples
 
-_N_COMPONENTS = 20
-_FAINT = 8.0  # grey levels; keys fainter than this are not stretched to full contrast
-_CONTRAST_REMOVED = 0.7
+_KEY_LENGTH = 20  # principal components kept
+_FAINT_KEY = 8.0  # grey levels; keys fainter than this are not stretched to full contrast
+_CONTRAST_REMOVED = 0.7  # A key is divided by its length to this power.
+_EXACT_MATCH = 0.02  # the share of a key's energy below which a closer match says nothing more
 
 
 def _normalised(keys: np.ndarray) -> np.ndarray:
     """Remove most of the contrast from ``(..., d, n)`` keys, so that shape decides the match."""
-    energy = np.einsum("...dn,...dn->...n", keys, keys) + np.float32(_FAINT**2)
+    energy = np.einsum("...dn,...dn->...n", keys, keys) + np.float32(_FAINT_KEY**2)
     return keys * energy[..., None, :] ** np.float32(-_CONTRAST_REMOVED / 2)
 
 
@@ -54,19 +57,31 @@ class PatchSearch:
     def _coarse(self, patches: np.ndarray) -> np.ndarray:
         return (self.shrink @ patches.astype(np.float32) @ self.shrink.T).reshape(len(patches), -1)
 
-    def _principal_components(self, space: FeatureSpace, side: int) -> np.ndarray:
+    def _patches(self, addresses: np.ndarray) -> np.ndarray:
+        return self.examples.sheet.patches(addresses, self.size)
+
+    def _random_addresses(self, count: int) -> np.ndarray:
         sheet, images, rng = self.examples.sheet, self.examples.images, np.random.default_rng(0)
-        which = rng.integers(len(images), size=4000)
+        which = rng.integers(len(images), size=count)
         origins = rng.integers(0, np.array([image.shape for image in images])[which] - self.size + 1)
-        patches = self._coarse(sheet.patches(sheet.starts[which] + origins @ (sheet.width, 1), self.size))
+        return sheet.starts[which] + origins @ (sheet.width, 1)
+
+    def _principal_components(self, space: FeatureSpace, side: int) -> np.ndarray:
+        """Return the map from a coarse patch to its key.
+
+        Parent structures are linear in the patch, ``p S``, so their distances are those of ``p M`` for any
+        ``M M' = S S'``. The key is the leading principal components of that.
+        """
+        patches = self._coarse(self._patches(self._random_addresses(4000)))
         impulses = np.eye(side * side) - 1 / side**2
         structures = (
-            space.describe(impulses.reshape(-1, side, side)).reshape(side * side, -1).astype(float) / side
+            space.parent_structures(impulses.reshape(-1, side, side)).reshape(side * side, -1).astype(float)
+            / side
         )
         values, vectors = np.linalg.eigh(structures @ structures.T)
         metric = (vectors * np.sqrt(values.clip(0)))[:, 1:]
         keys = _normalised((patches @ metric).T)
-        projection = metric @ np.linalg.eigh(keys @ keys.T)[1][:, ::-1][:, :_N_COMPONENTS]
+        projection = metric @ np.linalg.eigh(keys @ keys.T)[1][:, ::-1][:, :_KEY_LENGTH]
         return (projection - projection.mean(0)).astype(np.float32)
 
     def _rows_of_keys(self, images: np.ndarray, step: int) -> Iterator[np.ndarray]:
@@ -97,23 +112,46 @@ class PatchSearch:
             rows, columns = (np.arange(n - self.size + 1) for n in image.shape)
             yield keys, start + np.add.outer(rows * sheet.width, columns).ravel()
 
-    def keys(self, image: np.ndarray, origins: np.ndarray) -> np.ndarray:
-        """Return the key of each patch of ``image``."""
+    def keys(self, image: np.ndarray, origins: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        """Return the key of each patch of ``image``, multiplied by its gain."""
         keys = np.empty((len(origins), self.projection.shape[1]), np.float32)
         for part in chunks(len(origins), 4096):
             coarse = self._coarse(cut_patches(image, origins[part], self.size)) - np.float32(128)
-            keys[part] = _normalised(self.projection.T @ coarse.T).T
+            keys[part] = _normalised(self.projection.T @ coarse.T * gains[part]).T
         return keys
 
     def find(
-        self, images: list[np.ndarray], origins: list[np.ndarray], k: int
-    ) -> tuple[list[Found], list[float]]:
-        """Return the ``k`` training patches nearest to each patch of each image, and its strangeness.
-
-        That is the share of its keys' energy that their nearest neighbours leave unexplained.
-        """
-        queries = list(map(self.keys, images, origins))
-        found = self.bank.search(queries, np.rint(origins[0] / self.step).astype(int), k)
-        return found, [
-            d.min(1).sum() / ((keys**2).sum() + 1e-9) for (_, d), keys in zip(found, queries, strict=True)
+        self, images: list[np.ndarray], origins: list[np.ndarray], gain_maps: list[np.ndarray | None], k: int
+    ) -> tuple[list[Found], list[np.ndarray]]:
+        """Return the ``k`` training patches nearest to each patch of each image, and its key's energy."""
+        queries = [
+            self.keys(image, places, gains_at(gain_map, places, self.size))
+            for image, places, gain_map in zip(images, origins, gain_maps, strict=True)
         ]
+        found = self.bank.search(queries, np.rint(origins[0] / self.step).astype(int), k)
+        return found, [(keys**2).sum(1) for keys in queries]
+
+    def cost(self, image: np.ndarray, origins: np.ndarray, gain: float) -> np.ndarray:
+        """Return how far each patch, times ``gain``, is from its nearest neighbour in shape and contrast."""
+        keys = self.keys(image, origins, np.full(len(origins), gain, np.float32))
+        addresses, distances = (part[:, 0] for part in self.bank.search([keys], origins, 1)[0])
+        own, found = (
+            np.hypot(self._coarse(patches).std(1), _FAINT_KEY)
+            for patches in (gain * cut_patches(image, origins, self.size), self._patches(addresses))
+        )
+        shape = np.log(distances / ((keys**2).sum(1) + 1e-9) + _EXACT_MATCH)
+        return (shape + np.log(own / found) ** 2) / 2
+
+    @cached_property
+    def usual_novelty(self) -> float:
+        """The share of a training key's energy that the rest of the training set leaves unexplained."""
+        addresses, width = self._random_addresses(500), self.examples.sheet.width
+        keys = _normalised(self.projection.T @ self._coarse(self._patches(addresses)).T).T
+        found, distances = self.bank.search([keys], addresses, 64)[0]
+        rows, columns = (
+            abs(a - b[:, None]) for a, b in zip(divmod(found, width), divmod(addresses, width), strict=True)
+        )
+        overlapping = np.maximum(rows, columns) < self.size // 2
+        energy = (keys**2).sum(1)
+        nearest = np.minimum(np.where(overlapping, np.inf, distances).min(1), energy)
+        return float(nearest.sum() / (energy.sum() + 1e-9))

@@ -5,18 +5,20 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import sparse
 
-from ..imaging.observation import Observation
-from ._conditioning import Posterior
-from ._groups import chunks
-from ._mixture import TAIL, VIEW_SIDE, Mixture
-from ._patches import Blend, PatchEvidence, change_basis, patch_basis
+from ...imaging.observation import Observation
+from ..patches.basis import change_basis, patch_basis
+from ..patches.blend import Blend
+from ..patches.conditioning import Posterior
+from ..patches.evidence import PatchEvidence
+from ..patches.groups import chunks
+from ..patches.uncertainty import N_DRAWS
+from .components import TAIL, VIEW_SIDE, Mixture
 
-_UNMODELLED, _BEYOND_PATCH = 1.0, 1.0
-_N_DRAWS, _N_SHARED_DRAWS = 2, 8
+_N_SHARED_DRAWS = 8  # Variances that many bursts will share can afford more draws.
 _LOST_IN_BLENDING = 1.4  # Fitting a blend of independent draws to the frames removes half their variance.
-_CHUNK_ROWS = 50_000
-_LEAST_SHARE = 0.12
-_MOST_SHARED_ROWS = 32
+_CHUNK_ROWS = 50_000  # frames' pixels gathered at once
+_LEAST_SHARE = 0.12  # Components less likely than this, relative to the best, are left out of the mean.
+_MOST_SHARED_ROWS = 32  # With no more rows than this, it pays to factorise every component once.
 
 
 def _pixels(mixture: Mixture, coefficients: np.ndarray) -> np.ndarray:
@@ -47,12 +49,13 @@ class _Factorised:
         seen: np.ndarray,
         precision: np.ndarray,
         outside: np.ndarray,
-        pitch: float,
+        magnification: float,
     ) -> None:
-        # Few rows see little of the remainder; many see the same of it again and again.
-        exposure = min(1, 2 * (mixture.size / pitch / 16) ** 3) * max(1, seen.shape[2] / 200)
-        extra = (_UNMODELLED * exposure * mixture.remainder[component] + 2e-3)[:, None]
-        extra = extra + _BEYOND_PATCH * mixture.roughness[component, None] * outside**2
+        # The variance that the factors leave out is fine detail, and counts as noise. Large pixels
+        # average most of it away. It is the same in every frame, so more rows must not shrink it.
+        exposure = min(1, 2 * (mixture.size / magnification / 16) ** 3) * max(1, seen.shape[2] / 200)
+        extra = (exposure * mixture.remainder[component] + 2e-3)[:, None]
+        extra = extra + mixture.roughness[component, None] * outside**2
         self.mixture, self.component, self.means = mixture, component, seen[:, 0]
         self.posterior = Posterior(seen[:, 1:], precision / (1 + precision * extra))
         self.log_determinants = self.posterior.log_determinant()
@@ -71,7 +74,7 @@ class _Factorised:
     def variance(self, which: np.ndarray) -> np.ndarray:
         """Return the posterior variance of each pixel."""
         distinct, copies = np.unique(which, return_inverse=True)
-        return self._drawn_variance(distinct, _N_DRAWS)[copies]
+        return self._drawn_variance(distinct, N_DRAWS)[copies]
 
 
 class _Shared(_Factorised):
@@ -86,21 +89,21 @@ class _Shared(_Factorised):
 
 
 @lru_cache(maxsize=4)
-def _shared(mixture: Mixture, camera: bytes, pitch: float) -> _Shared:
+def _shared(mixture: Mixture, camera: bytes, magnification: float) -> _Shared:
     count, n_vectors, length = mixture.codes.shape
     table = np.frombuffer(camera, np.float32).reshape(length + 2, -1)
     seen = (mixture.vectors.reshape(-1, length) @ table[2:]).reshape(count, n_vectors, -1)
-    return _Shared(mixture, np.arange(count), seen, table[0], table[1], pitch)
+    return _Shared(mixture, np.arange(count), seen, table[0], table[1], magnification)
 
 
 def _factorised(
-    mixture: Mixture, evidence: PatchEvidence, patch: np.ndarray, component: np.ndarray, pitch: float
+    mixture: Mixture, evidence: PatchEvidence, patch: np.ndarray, component: np.ndarray, magnification: float
 ) -> tuple[_Factorised, np.ndarray]:
     """Factorise each distinct pair of rows and component once; also give each pair's number."""
     geometry, n_components, n_rows = evidence.geometries(), len(mixture.codes), evidence.values.shape[1]
     if not geometry.any() and n_rows <= _MOST_SHARED_ROWS:
         camera = np.vstack([evidence.precision[0], evidence.outside[0], evidence.rows(slice(1))[0]])
-        return _shared(mixture, camera.astype(np.float32).tobytes(), pitch), component
+        return _shared(mixture, camera.astype(np.float32).tobytes(), magnification), component
     _, first, which = np.unique(
         geometry[patch] * n_components + component, return_index=True, return_inverse=True
     )
@@ -116,7 +119,7 @@ def _factorised(
                 vectors = mixture.vectors[component[part]].reshape(-1, len(rows))
                 np.matmul(vectors, rows, out=seen[part].reshape(-1, n_rows))
     precision, outside = evidence.precision[patch], evidence.outside[patch]
-    return _Factorised(mixture, component, seen, precision, outside, pitch), which
+    return _Factorised(mixture, component, seen, precision, outside, magnification), which
 
 
 def condition(
@@ -126,14 +129,29 @@ def condition(
     origins: np.ndarray,
     blend: Blend,
     rng: np.random.Generator | None,
+    gain_map: np.ndarray | None,
 ) -> None:
-    """Add each patch's posterior mean to ``blend``, or with ``rng`` one draw from its posterior."""
-    residual, pitch, size = observation.residual(current), observation.camera.magnification, mixture.size
-    noise = 0.7 * observation.noise * min(1, pitch * VIEW_SIDE / size) / np.sqrt(observation.n_frames)
-    for part in chunks(len(origins), int(_CHUNK_ROWS / len(residual) / min(size / pitch, 16) ** 2)):
-        evidence = PatchEvidence(observation, current, residual, origins[part], size, mixture.n_cosines)
+    """Add each patch's posterior mean to ``blend``, or with ``rng`` one draw from its posterior.
+
+    The mean is ``Σ r_k E[x | y, k]`` over a shortlist of components. With ``m`` rows, ``ν`` degrees of
+    freedom, and ``d²`` and ``S`` the Mahalanobis length and covariance of ``y`` under component ``k``::
+
+        log r_k = log π_k − (ν + m) / 2 · log(ν + d²) − log|S| / 2 + constant
+
+    Student's t also widens the component's posterior variance, by ``(ν + d²) / (ν + m)``.
+    """
+    residual, magnification, size = (
+        observation.residual(current),
+        observation.camera.magnification,
+        mixture.size,
+    )
+    noise = 0.7 * observation.noise * min(1, magnification * VIEW_SIDE / size) / np.sqrt(observation.n_frames)
+    for part in chunks(len(origins), int(_CHUNK_ROWS / len(residual) / min(size / magnification, 16) ** 2)):
+        evidence = PatchEvidence(
+            observation, current, residual, origins[part], size, mixture.n_cosines, gain_map
+        )
         patch, slot, component, log_weight = mixture.candidates(evidence, noise)
-        factorised, which = _factorised(mixture, evidence, patch, component, pitch)
+        factorised, which = _factorised(mixture, evidence, patch, component, magnification)
         z, level, length = factorised.posterior.infer(evidence.values[patch] - factorised.means[which], which)
         n_rows = np.maximum((evidence.precision > 0).sum(1) - 1, 0)[patch]
         costs = ((TAIL + n_rows) * np.log(TAIL + length) + factorised.log_determinants[which]) / 2

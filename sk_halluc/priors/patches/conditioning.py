@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ._groups import chunks
+from .groups import chunks
 
 _ALL = slice(None)
-_CACHED, _FACTORISED_AT_ONCE = 120_000, 400_000  # numbers that stay in the processor's caches
+_SOLVED_AT_ONCE, _FACTORISED_AT_ONCE = 120_000, 400_000  # numbers that stay in the processor's caches
 
 
 def inverse_cholesky(matrices: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ class Posterior:
             self.inverse_root[part] = inverse_cholesky(self.inverse_root[part])
 
     def _cache_sized(self, count: int) -> list[slice]:
-        return chunks(count, _CACHED // self.whitened[0].size)
+        return chunks(count, _SOLVED_AT_ONCE // self.whitened[0].size)
 
     def log_determinant(self) -> np.ndarray:
         """Return that of each covariance of ``y``, with brightness integrated out."""

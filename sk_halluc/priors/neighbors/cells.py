@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ._groups import chunks, members_of
-from ._index import NeighborIndex, k_means, smallest, with_norms
+from ..patches.groups import chunks, members_of
+from ..patches.index import NeighborIndex, k_means, smallest, with_norms
 
-_CELL_SIZE, _MOST_CELLS, _CELLS_SEARCHED = 400, 2048, 8
+_CELL_SIZE, _MOST_CELLS = 400, 2048  # keys in a cluster, on average, and clusters in all
+_CELLS_SEARCHED = 8  # for each query
 _QUERIES_AT_ONCE, _DISTANCES_AT_ONCE = 20_000, 200_000
-_FAR = 1e30
+_FAR = 1e30  # the distance of a neighbour that was not found
 
 
 class CellIndex:

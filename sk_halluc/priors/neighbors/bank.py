@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ._cells import CellIndex
-from ._groups import distinct_rows
-from ._index import NeighborIndex, nearest_in_each, with_norms
+from ..patches.groups import distinct_rows
+from ..patches.index import NeighborIndex, nearest_in_each, with_norms
+from .cells import CellIndex
 
 Found = tuple[np.ndarray, np.ndarray]
 """The addresses of each query's neighbours, and their squared distances."""
 
-_TREE_BYTES = 2**30
-_FEW_KEYS = 20_000
+_TREE_BYTES = 2**30  # Trees are kept for later queries up to this size in all.
+_FEW_KEYS = 20_000  # Up to here brute force is as fast as clustering.
 
 
 class PositionBank:

@@ -5,16 +5,16 @@ from itertools import compress
 import numpy as np
 from scipy import ndimage
 
-from ._groups import chunks, members_of
-from ._index import NeighborIndex, k_means, with_norms
-from ._mixture import LOG_WEIGHT_STEP, Mixture, cell_of, quadratic_forms, quadratic_terms, quantised
-from ._patches import change_basis, cut_patches, patch_basis
+from ..patches.basis import change_basis, cut_patches, patch_basis, quantised
+from ..patches.groups import chunks, members_of
+from ..patches.index import NeighborIndex, k_means, with_norms
+from .components import LOG_WEIGHT_STEP, Mixture, cell_of, quadratic_forms, quadratic_terms
 
-_N_COSINES = 12
+_N_COSINES = 12  # kept along each side of a patch
 _CLUSTER_COSINES = 6  # Components are told apart by what frames can show, which is also far cheaper.
-_CLUSTER_NOISE = 0.6  # grey levels
-_PATCHES_EACH, _PATCHES_EACH_STEP = 1500, 300
-_LEAST_PATCHES_EACH = 60
+_CLUSTER_NOISE = 0.6  # grey levels, added to each covariance so that none is singular
+_PATCHES_EACH, _PATCHES_EACH_STEP = 1500, 300  # drawn for each component: in all, and for one step of EM
+_LEAST_PATCHES_EACH = 60  # distinct patches that a component needs
 _GREY_LEVELS_PER_PATCH = 9.0  # How much a patch's width across the image counts when components are seeded.
 
 
@@ -42,7 +42,7 @@ def _moments(points: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.nd
     return mean, part.T @ part / max(len(part), 1)
 
 
-def _surprise(labels: np.ndarray, cell: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _neg_log_weights(labels: np.ndarray, cell: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     counts = np.bincount(cell * shape[2] + labels, minlength=np.prod(shape)).reshape(shape).astype(np.float32)
     counts = ndimage.gaussian_filter(counts, (0.6, 0.6, 0), mode="nearest")
     # Every component stays possible everywhere, or a mark in an odd place would be lost.
@@ -58,10 +58,14 @@ def fit_mixture(
     n_iter: int,
     aligned: bool,
     rng: np.random.Generator,
+    distinct: float,
 ) -> Mixture:
-    """Fit up to ``n_components``; fewer for few images, so that none recalls single patches."""
-    distinct = sum(np.subtract(image.shape, size - 1).prod() for image in images) * min(1, (8 / size) ** 2)
-    count = int(np.clip(distinct // _LEAST_PATCHES_EACH, 1, n_components))
+    """Fit up to ``n_components``; fewer for few images, so that none recalls single patches.
+
+    ``distinct`` is the share of the images that are not repeats of a subject.
+    """
+    n_patches = sum(np.subtract(image.shape, size - 1).prod() for image in images) * min(1, (8 / size) ** 2)
+    count = int(np.clip(distinct * n_patches // _LEAST_PATCHES_EACH, 1, n_components))
     patches, origins = _draw_patches(images, size, count * _PATCHES_EACH, rng)
     low = patches[:, :_CLUSTER_COSINES, :_CLUSTER_COSINES].reshape(len(patches), -1)[:, 1:] / np.float32(size)
     places = [round((n - size) * 4 / size) + 1 if aligned else 1 for n in images[0].shape]
@@ -78,7 +82,7 @@ def fit_mixture(
             np.array, zip(*(_moments(low, chosen[group]) for group in groups), strict=True)
         )
         forms, cost = quadratic_forms(means.astype(float), covariances.astype(float), _CLUSTER_NOISE)
-        cost = cost + 2 * _surprise(labels, cell[chosen], shape).reshape(-1, count)
+        cost = cost + 2 * _neg_log_weights(labels, cell[chosen], shape).reshape(-1, count)
         chosen = np.arange(len(low)) if step == n_iter - 1 else rng.permutation(len(low))[: len(chosen)]
         parts = (chosen[part] for part in chunks(len(chosen), 2000))
         labels = np.concatenate([(quadratic_terms(low[i]) @ forms + cost[cell[i]]).argmin(1) for i in parts])
@@ -96,5 +100,7 @@ def fit_mixture(
         size,
         *quantised(np.array(vectors)),
         np.array(remainder, np.float32),
-        np.rint(_surprise(labels, cell, shape)[..., kept] / LOG_WEIGHT_STEP).clip(0, 255).astype(np.uint8),
+        np.rint(_neg_log_weights(labels, cell, shape)[..., kept] / LOG_WEIGHT_STEP)
+        .clip(0, 255)
+        .astype(np.uint8),
     )

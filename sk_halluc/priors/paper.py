@@ -10,16 +10,27 @@ from .._base import Learned
 from .._records import Features, FeatureSpace, Prediction
 from ..imaging.pyramids import derivatives
 from ..imaging.warps import Shape, block_expand, block_mean, fill_nearest
-from ._bank import GlobalBank, PositionBank
-from ._examples import Examples, Sheet
-from ._index import with_norms
+from .neighbors.bank import GlobalBank, PositionBank
+from .neighbors.examples import Examples, Neighbors, Sheet
+from .patches.index import with_norms
 
-_KERNEL_REACH = 2
+_KERNEL_REACH = 2  # pixels that a derivative of Eq. 6 reads to each side
 
 
 @dataclass(frozen=True, eq=False)
 class CopiedNeighbor(Learned):
-    """Sections 2.2, 2.3.3 and 3.4 of the paper."""
+    """Gradient prediction, from sections 2.2, 2.3.3 and 3.4 of [1]_.
+
+    For each pixel ``p`` of a frame, find the training image ``j`` whose parent structure is nearest::
+
+        j = argmin_i ‖PS(frame)(p) − PS(T_i)(p)‖
+
+    The block under ``p`` then takes the Laplacian detail of ``T_j`` (Eq. 5) and its derivatives (Eq. 13).
+
+    References
+    ----------
+    .. [1] S. Baker and T. Kanade, "Hallucinating Faces", CMU-RI-TR-99-32, 1999.
+    """
 
     examples: Examples
     space: FeatureSpace
@@ -40,27 +51,27 @@ class CopiedNeighbor(Learned):
         )
         flat, moves = sheet.pixels.ravel(), np.add.outer(shifts * sheet.width, shifts).ravel()
 
-        def describe(starts: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        def keys_of(starts: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
             places = np.add.outer(np.arange(shape[0]) * sheet.width, np.arange(shape[1]))
-            return self.space.describe(block_mean(flat[np.add.outer(starts, places)], scale)), places[
-                ::scale, ::scale
-            ]
+            return self.space.parent_structures(
+                block_mean(flat[np.add.outer(starts, places)], scale)
+            ), places[::scale, ::scale]
 
         if not self.examples.aligned:
             pairs = zip(sheet.starts, self.examples.images, strict=True)
             pages = (
-                (start + move, *describe(start + move, image.shape))
+                (start + move, *keys_of(start + move, image.shape))
                 for start, image in pairs
                 for move in moves
             )
             parts = ((keys.reshape(places.size, -1), start + places.ravel()) for start, keys, places in pages)
             return GlobalBank(parts, self.algorithm)
         starts = np.add.outer(moves, sheet.starts).ravel()
-        first, places = describe(starts[0], self.examples.shape)
+        first, places = keys_of(starts[0], self.examples.shape)
         keys = np.empty((*places.shape, first.shape[-1] + 1, len(starts)), np.float32)
         for i in range(0, len(starts), 256):
             keys[..., i : i + 256] = with_norms(
-                np.moveaxis(describe(starts[i : i + 256], self.examples.shape)[0], 0, -1)
+                np.moveaxis(keys_of(starts[i : i + 256], self.examples.shape)[0], 0, -1)
             )
         return PositionBank(keys, places, starts, 0, self.algorithm)
 
@@ -74,6 +85,13 @@ class CopiedNeighbor(Learned):
             self._assemble(item, [next(found)[0][:, 0] for _ in item.views], shape)
             for item, shape in zip(features, shapes, strict=True)
         ]
+
+    def kneighbors(self, features: Features) -> Neighbors:
+        """Return the one neighbour of each pixel of the first view."""
+        view, cell = features.parent_structures[0], self.space.cell
+        positions = np.indices(view.shape[:2]).reshape(2, -1).T
+        found = self.bank.search([view.reshape(len(positions), -1)], positions, 1)[0]
+        return self.examples.locate(self.sheet, positions * cell, cell, found)
 
     def _assemble(self, features: Features, matches: list[np.ndarray], shape: Shape) -> Prediction:
         scale, (rows, columns) = self.space.cell, features.views.shape[1:]

@@ -7,20 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
-from .._base import Learned, require
-from ..imaging.observation import Observation
-from ..imaging.solver import smoothness, solve
-from ._conditioning import Posterior
-from ._mixture import quantised
-from ._uncertainty import Estimate, mixed
+from ..._base import Learned, require
+from ...imaging.observation import Observation
+from ...imaging.solver import smoothness, solve
+from .._subjects import outlines
+from .basis import quantised
+from .conditioning import Posterior
+from .uncertainty import Estimate, mixed
 
-_MOST_COSINES = (56, 42)
-_MOST_IMAGES, _MOST_FACTORS = 2000, 256
+_MOST_COSINES = (56, 42)  # kept of each factor, down and across
+_MOST_IMAGES, _MOST_FACTORS = 2000, 256  # These bound the time of a fit and the size of a file.
 _IMAGES_EACH = 5  # Far fewer factors than images, so that none of the images can be rebuilt from them.
 _MISFIT = 300.0  # variance, in each pixel, of what the factors cannot hold, inflated for its correlation
 _REACH, _FAR = 3.0, 0.03  # Pixels count by exp(-distance to the hole / reach) + far.
-_SHARE = 0.6
-_N_DRAWS = 8
+_HOLE_SHARE = 0.6  # of the result in a hole; the patches give the rest
+_N_IMAGE_DRAWS = 8  # that estimate the variance
 
 
 class Guess(NamedTuple):
@@ -37,11 +38,11 @@ class Guess(NamedTuple):
 
     def averaged(self, estimate: Estimate) -> Estimate:
         """Average with the patches' estimate, whose errors are different ones."""
-        return mixed(estimate, (self.image, self.variance, np.zeros_like(self.image)), self.share)
+        return mixed(estimate, Estimate(self.image, self.variance, np.zeros_like(self.image)), self.share)
 
 
 def _share_outside_holes(observation: Observation) -> float:
-    """Return more, the fewer pixels the frames have."""
+    """Return the guess's share outside holes, which grows as the frames have fewer pixels."""
     pixels = np.prod(observation.camera.shape) / observation.camera.magnification**2 * observation.n_frames
     return float(np.interp(pixels, (48, 192, 400), (0.55, 0.2, 0)))
 
@@ -66,10 +67,14 @@ class Appearance(Learned):
         require(self, 0 < len(self.codes) <= _MOST_FACTORS)
 
     @classmethod
-    def fit(cls, images: list[np.ndarray]) -> "Appearance | None":
-        """Return the principal components of aligned images, or None if they are too few."""
+    def fit(cls, images: list[np.ndarray], distinct: float = 1.0) -> "Appearance | None":
+        """Return the principal components of aligned images, or None if they are too few.
+
+        ``distinct`` is the share of them that are not repeats of a subject.
+        """
+        rank = min(round(distinct * len(images)) // _IMAGES_EACH, _MOST_FACTORS)
         images = images[:: -(-len(images) // _MOST_IMAGES)]
-        rank = min(len(images) // _IMAGES_EACH, _MOST_FACTORS)
+        rank = min(rank, len(images) // _IMAGES_EACH)
         if rank < 4:
             return None
         mean = np.stack(images).mean(0).astype(np.float32)
@@ -80,6 +85,19 @@ class Appearance(Learned):
         flat = spectra.reshape(len(images), -1) / np.float32(len(images) ** 0.5)
         codes, scales = quantised(np.linalg.eigh(flat @ flat.T)[1][:, -rank:].T @ flat)
         return cls(mean, codes.reshape(rank, *spectra.shape[1:]), scales)
+
+    @property
+    def n_images(self) -> int:
+        """At least how many images it was fitted to."""
+        return len(self.codes) * _IMAGES_EACH
+
+    @property
+    def likeness(self) -> float:
+        """The share of the images' outlines that lies in their mean: how alike any two of them are."""
+        common = (outlines(fft.dctn(self.mean, norm="ortho")) ** 2).sum()
+        return float(
+            common / (common + (outlines(self.codes * self.scales[:, None, None]) ** 2).sum() + 1e-9)
+        )
 
     @cached_property
     def _factors(self) -> np.ndarray:
@@ -94,32 +112,34 @@ class Appearance(Learned):
         if not is_wanted(observation):
             return None
         camera, holes, rows = observation.camera, observation.holes, observation.precision > 0
-        pitch, share = camera.magnification, _share_outside_holes(observation)
-        misfit = _MISFIT * observation.n_frames / pitch**2
+        magnification, share = camera.magnification, _share_outside_holes(observation)
+        misfit = _MISFIT * observation.n_frames / magnification**2
         if not share:
-            nearness = np.exp(-ndimage.distance_transform_edt(~holes) / _REACH / np.sqrt(pitch)) + _FAR
+            nearness = (
+                np.exp(-ndimage.distance_transform_edt(~holes) / _REACH / np.sqrt(magnification)) + _FAR
+            )
             misfit /= camera.project(nearness.astype(np.float32))[rows]
-        precision = 1 / (misfit + 2 * pitch + 1 / observation.precision[rows])
+        precision = 1 / (misfit + 2 * magnification + 1 / observation.precision[rows])
         responses = np.stack([camera.project(factor)[rows] for factor in self._factors])
         posterior = Posterior(responses[None], precision.astype(np.float32)[None])
-        # A faint image is a faint face, and a flat one is none.
+        # Scale the model down to the input's contrast, so that no face is painted on a flat input.
         seen = ~holes if not holes.all() else holes
         gain = np.float32(min(1, 2 * smooth[seen].std() / (self.mean[seen].std() + 1e-3)) + 1e-6)
         brightness = smooth[seen].mean()
         z, level, _ = posterior.infer(
             ((observation.planes[0] - brightness) / gain - camera.project(self.mean))[rows][None]
         )
-        departures = posterior.deviations(_N_DRAWS, rng or np.random.default_rng(0))[0][0]
+        departures = posterior.deviations(_N_IMAGE_DRAWS, rng or np.random.default_rng(0))[0][0]
         departures = gain * np.tensordot(departures, self._factors, 1)
         centre = brightness + gain * (self.mean + np.tensordot(z[0], self._factors, 1) + level[0])
         image = solve(
             observation,
             10 * smoothness(camera.shape),
-            centre=centre + (departures[0] / _SHARE if rng else 0),
+            centre=centre + (departures[0] / _HOLE_SHARE if rng else 0),
             tol=1,
         )
         inside = hole_share(observation)
-        return Guess(image, (departures**2).mean(0), share + (_SHARE - share) * inside, inside)
+        return Guess(image, (departures**2).mean(0), share + (_HOLE_SHARE - share) * inside, inside)
 
 
 def hole_share(observation: Observation) -> np.ndarray:

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from ._groups import chunks, members_of
+from .groups import chunks, members_of
 
-_BLOCK, _CACHED = 4_000_000, 150_000  # distances held at once
-_GROUP = 64
+_DISTANCES_IN_MEMORY, _DISTANCES_IN_CACHE = 4_000_000, 150_000
+_GROUP = 64  # A long row is searched by the minima of groups of this many values.
 
 
 def with_norms(keys: np.ndarray) -> np.ndarray:
@@ -65,7 +65,7 @@ class NeighborIndex:
             return numbers.reshape(-1, k), (distances.reshape(-1, k) ** 2).astype(np.float32)
         parts = [
             self._brute(_probe(queries[part]), k)
-            for part in chunks(len(queries), max(_BLOCK // self.size, 24))
+            for part in chunks(len(queries), max(_DISTANCES_IN_MEMORY // self.size, 24))
         ]
         numbers, scores = map(np.concatenate, zip(*parts, strict=True))
         return numbers, _distances(scores, queries)
@@ -92,7 +92,7 @@ def nearest_in_each(keys: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, 
     """Find the one nearest of ``(p, d + 1, n)`` keys for ``(p, q, d)`` queries, in all ``p`` sets at once."""
     probes, shape = _probe(queries), (*queries.shape[:2], 1)
     numbers, least = np.empty(shape, np.intp), np.empty(shape, np.float32)
-    for part in chunks(len(keys), _CACHED // (queries.shape[1] * keys.shape[2])):
+    for part in chunks(len(keys), _DISTANCES_IN_CACHE // (queries.shape[1] * keys.shape[2])):
         scores = probes[part] @ keys[part]
         numbers[part] = scores.argmin(2, keepdims=True)
         least[part] = np.take_along_axis(scores, numbers[part], 2)

@@ -6,29 +6,38 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .._base import Learned, require
-from ..imaging.warps import Shape
+from ..._base import Learned, require
+from ...imaging.warps import Shape
+from ..patches.mirrors import common_shape, mirror_offset, with_mirrors
+from .bank import Found
 
 
-def common_shape(images: list[np.ndarray]) -> Shape:
-    """Return the one shape that aligned images share."""
-    shapes = sorted({image.shape for image in images})
-    if len(shapes) > 1:
-        raise ValueError(
-            f"search='per_pixel' needs aligned images of one size, got {shapes[:4]}; try search='global'."
-        )
-    return shapes[0][0], shapes[0][1]
+@dataclass(frozen=True, eq=False)
+class Neighbors:
+    """Where the ``k`` neighbours of each of a result's ``p`` patches came from, the nearest first.
 
+    Attributes
+    ----------
+    size : int
+        The side of a patch, in pixels of the result.
+    patch : ndarray of shape (p, 2)
+        The (x, y) of each patch's first pixel in the result.
+    image : ndarray of shape (p, k)
+        Each neighbour's index in the training ``y``.
+    position : ndarray of shape (p, k, 2)
+        The (x, y) of its first pixel there. That of a moved or mirrored copy may lie just outside.
+    mirrored : boolean ndarray of shape (p, k)
+        Whether the patch at that position was used mirrored.
+    distance : ndarray of shape (p, k)
+        Between the two patches' search keys.
+    """
 
-def with_mirrors(images: list[np.ndarray], aligned: bool) -> list[np.ndarray]:
-    """Add each image's mirror. Aligned images turn about the axis that best maps their mean onto itself."""
-    if not aligned:
-        return images + [image[:, ::-1] for image in images]
-    mean = np.mean(images, 0)
-    flips = [(np.arange(mean.shape[1])[::-1] + offset).clip(0, mean.shape[1] - 1) for offset in (0, -1, 1)]
-    slope = np.diff(mean, axis=0)
-    flip = min(flips, key=lambda columns: ((slope - slope[:, columns]) ** 2).sum())
-    return images + [image[:, flip] for image in images]
+    size: int
+    patch: np.ndarray
+    image: np.ndarray
+    position: np.ndarray
+    mirrored: np.ndarray
+    distance: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +85,27 @@ class Examples(Learned):
         """The same, ready for cutting patches."""
         return Sheet(self.images, 0)
 
+    def locate(self, sheet: "Sheet", origins: np.ndarray, size: int, found: Found) -> Neighbors:
+        """Trace the addresses on ``sheet`` that a search found back to the training images."""
+        order = found[1].argsort(1, kind="stable")
+        addresses, distances = (np.take_along_axis(values, order, 1) for values in found)
+        rows, columns = np.divmod(addresses, sheet.width)
+        tops = sheet.starts // sheet.width
+        number = np.searchsorted(tops - sheet.margin, rows, "right") - 1
+        mirrored, image = np.divmod(number, len(self.shapes))
+        x = columns - sheet.margin
+        if self.mirror:
+            offset = mirror_offset(self.images[: len(self.shapes)], self.aligned)
+            x = np.where(mirrored, self.shapes[image, 1] + offset - size - x, x)
+        position = np.stack([x, rows - tops[number]], -1)
+        return Neighbors(size, origins[:, ::-1], image, position, mirrored > 0, np.sqrt(distances))
+
 
 class Sheet:
     """Images on one strip, each with a mirrored ``margin``, so that one number addresses any patch."""
 
     def __init__(self, images: list[np.ndarray], margin: int) -> None:
+        self.margin = margin
         self.width = max(image.shape[1] for image in images) + 2 * margin
         tops = np.cumsum([0] + [len(image) + 2 * margin for image in images])
         self.pixels = np.zeros((tops[-1], self.width), np.uint8)

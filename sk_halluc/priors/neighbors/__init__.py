@@ -1,0 +1,1 @@
+"""Search the training images for similar patches, and treat those as a local Gaussian."""

@@ -1,0 +1,1 @@
+"""The algebra of overlapping Gaussian patches, which the neighbour and mixture priors share."""

@@ -67,7 +67,8 @@ class _DurableClient:
     """A Dask client whose shared data outlives a worker.
 
     joblib scatters each large argument to one worker, and it is lost with that worker.
-    As the result of a task it is also sent once, and the scheduler can make it again.
+    As the result of a task it is also sent once, and the scheduler can make it again. joblib has no
+    setting for this, so its backend is given a client whose ``scatter`` submits such a task.
     """
 
     def __init__(self, client: Any) -> None:

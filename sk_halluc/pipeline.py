@@ -7,11 +7,12 @@ from sklearn.utils import check_random_state
 
 from ._records import Images, as_samples, stack
 from .faces import FaceAligner
-from .priors import ParentStructureRegressor, PatchMixtureRegressor, PyramidFeatures
+from .priors import NetworkRegressor, ParentStructureRegressor, PatchMixtureRegressor, PyramidFeatures
+from .priors.network import TOLERANCE
 from .reconstruction import MAPSuperResolver
 from .registration import CameraCalibration, FrameRegistration
 
-PRIORS = ("neighbors", "mixture", "paper", "hardie", "schultz")
+PRIORS = ("neighbors", "mixture", "network", "paper", "hardie", "schultz")
 
 
 def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") -> Pipeline:
@@ -19,9 +20,10 @@ def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") ->
 
     Parameters
     ----------
-    prior : {"neighbors", "mixture", "paper", "hardie", "schultz"}, default="neighbors"
-        Many neighbours as a local Gaussian; a mixture that keeps no training image; the paper's one
-        copied neighbour; or the papers' baselines, quadratic and Huber smoothness.
+    prior : {"neighbors", "mixture", "network", "paper", "hardie", "schultz"}, default="neighbors"
+        Many neighbours as a local Gaussian; a mixture of Gaussians; a convolutional network, whose ``fit``
+        needs PyTorch; the paper's one copied neighbour; or the papers' baselines, quadratic and Huber
+        smoothness.
         A step that a preset does not need is ``"passthrough"``.
     search : {"per_pixel", "global"}, default="per_pixel"
         For aligned images such as faces, or for any others such as text.
@@ -42,6 +44,7 @@ def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") ->
     features, regressor, solver = {
         "neighbors": (PyramidFeatures(), ParentStructureRegressor(search=search), MAPSuperResolver()),
         "mixture": ("passthrough", PatchMixtureRegressor(search=search), MAPSuperResolver()),
+        "network": ("passthrough", NetworkRegressor(search=search), MAPSuperResolver(sigma_gradient=1.0)),
         "paper": (
             PyramidFeatures(per_frame=True),
             ParentStructureRegressor(1, search=search),
@@ -50,9 +53,12 @@ def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") ->
         "hardie": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=15.0)),
         "schultz": ("passthrough", "passthrough", MAPSuperResolver(sigma_gradient=13.0, huber_threshold=4.0)),
     }[prior]
+    registration = FrameRegistration("auto")
+    if prior == "network":  # It judges the noise itself, and was trained on frames that agree less well.
+        registration.set_params(estimate_noise=False, tolerance=TOLERANCE)
     steps = {
         "camera": CameraCalibration(),
-        "register": FrameRegistration(),
+        "register": registration,
         "align": FaceAligner(),
         "features": features,
         "prior": regressor,

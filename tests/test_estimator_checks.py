@@ -17,6 +17,7 @@ STEPS = [
     sk.ParentStructureRegressor(3),
     sk.ParentStructureRegressor(1),
     sk.PatchMixtureRegressor(2, rank=4, n_iter=1),
+    sk.PatchRegressor(),
     sk.MAPSuperResolver(),
 ]
 DATA_FREE = [

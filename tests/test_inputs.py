@@ -11,10 +11,12 @@ from sklearn.exceptions import NotFittedError
 
 from sk_halluc import (
     Burst,
+    CameraCalibration,
     FaceAligner,
     MAPSuperResolver,
     ParentStructureRegressor,
     PatchMixtureRegressor,
+    PatchRegressor,
     PyramidFeatures,
     degrade,
     make_hallucinator,
@@ -95,7 +97,16 @@ def test_a_search_by_position_needs_one_size(fitted, preset):
 
 
 @pytest.mark.parametrize(
-    "cls", [FaceAligner, PyramidFeatures, ParentStructureRegressor, PatchMixtureRegressor, MAPSuperResolver]
+    "cls",
+    [
+        CameraCalibration,
+        PatchRegressor,
+        FaceAligner,
+        PyramidFeatures,
+        ParentStructureRegressor,
+        PatchMixtureRegressor,
+        MAPSuperResolver,
+    ],
 )
 def test_unfitted_steps_say_so(cls):
     methods = [name for name in ("transform", "predict", "draw") if hasattr(cls, name)]

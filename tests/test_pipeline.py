@@ -1,10 +1,12 @@
 """What the presets do, from frames to finished images."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sk_halluc import Burst, cubic_spline, degrade, make_hallucinator
+from sk_halluc import Burst, PatchMixtureRegressor, cubic_spline, degrade, make_hallucinator
 from sk_halluc.datasets import make_text_pages
 from tests.synthetic import (
     SCENES,
@@ -232,3 +234,18 @@ def test_the_solver_brings_the_prior_closer_to_the_frames(fitted, preset, toy_te
 
     before = cubic_spline(X, 4) if model["prior"] == "passthrough" else model[:-1].predict(X)
     assert misfit(model.predict(X)) < min(misfit(before), 1)
+
+
+@pytest.mark.parametrize("preset", LEARNING)
+def test_motion_given_as_flow_is_as_good_as_shifts(fitted, preset, toy_test):
+    burst = degrade(toy_test[:1], 4, n_frames=4, max_shift=2, random_state=0)[0]
+    flow = np.broadcast_to(burst.shifts[:, None, None], (*burst.frames.shape, 2))
+    flowing = replace(burst, shifts=0 * burst.shifts, flow=flow)
+    first, second = fitted(preset)[:-1].predict([burst, flowing])
+    assert rms(first, second) < 0.1 * rms(first, toy_test[0])
+
+
+@pytest.mark.parametrize("prior", [PatchMixtureRegressor(), "passthrough"], ids=str)
+def test_features_that_no_step_reads_are_refused(prior, toy_train):
+    with pytest.raises(ValueError, match=r"PyramidFeatures.*no effect"):
+        make_hallucinator().set_params(prior=prior).fit(degrade(toy_train, 4), toy_train)

@@ -2,15 +2,11 @@
 
 import hashlib
 import os
-import time
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from http.client import HTTPException
 from pathlib import Path
 
 from sklearn.utils import Bunch
 
-from ..io.atomic import atomic_write
 from ..io.landmarks import read_landmarks
 from ._faces import load_faces
 
@@ -19,7 +15,6 @@ _SOURCE = (
     "https://raw.githubusercontent.com/Hainish/congress-images-225x275/"
     "20531e981f99cd8fd42023d3e71000582f2e04c2/images/"
 )
-_MAX_PHOTO_BYTES = 5_000_000
 _DESCRIPTION = """\
 Congress faces
 
@@ -92,17 +87,10 @@ def fetch_congress_faces(
 
 
 def _download(path: Path, checksum: str, n_retries: int, delay: float) -> None:
+    from sklearn.datasets import fetch_file  # Slow to import, and needed only once.
+
     url = _SOURCE + path.name
-    for retries_left in range(n_retries, -1, -1):
-        try:
-            with urllib.request.urlopen(url, timeout=30) as response:
-                content = response.read(_MAX_PHOTO_BYTES)
-            if (found := hashlib.sha256(content).hexdigest()) != checksum:
-                raise OSError(f"its SHA-256 is {found}, not {checksum}")
-            break
-        except (OSError, HTTPException) as error:
-            if not retries_left:
-                raise OSError(f"Could not download {url} into {path.parent}: {error}") from error
-            time.sleep(delay)
-    with atomic_write(path, overwrite=True) as file:  # Another process may be fetching the same bytes.
-        file.write(content)
+    try:
+        fetch_file(url, path.parent, path.name, checksum, n_retries, delay)
+    except OSError as error:
+        raise OSError(f"Could not download {url} into {path.parent}: {error}") from error

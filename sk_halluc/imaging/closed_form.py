@@ -32,6 +32,11 @@ def tiled_solution(
     """Return the DCT of the step that explains ``residual``, or None if the camera is not that simple.
 
     ``prior_precision`` and ``linear_term`` are those of :func:`solve`, both in the DCT.
+    With ``D`` and ``b`` for those, ``A`` the block averaging and ``r`` the residual, the step is::
+
+        s = D⁻¹ b + D⁻¹ A' (A D⁻¹ A' + σ² I)⁻¹ (r − A D⁻¹ b)
+
+    Each fine cosine lands on one coarse cosine, so the matrix to invert is diagonal.
     """
     camera, scale = observation.camera, round(observation.camera.magnification)
     if len(residual) > 1 or camera.flow is not None or camera.blur or camera.fill_factor < 1 or scale < 1:
@@ -50,8 +55,10 @@ def tiled_solution(
     ):
         return None
     down, across = (_folding(n, scale, prior_precision.dtype) for n in (height, width))
-    freedom = 1 / np.maximum(prior_precision, 1e-12)
-    free_step = 0 if linear_term is None else np.where(prior_precision > 1e-12, freedom * linear_term, 0)
-    wanted = to_dct(residual[tiles]) - (0 if linear_term is None else down @ free_step @ across.T)
-    pressure = wanted / (down**2 @ freedom @ (across**2).T + 1 / precision.max())
-    return free_step + freedom * (down.T @ (pressure @ across))
+    prior_variance = 1 / np.maximum(prior_precision, 1e-12)
+    prior_step = (
+        0 if linear_term is None else np.where(prior_precision > 1e-12, prior_variance * linear_term, 0)
+    )
+    unexplained = to_dct(residual[tiles]) - (0 if linear_term is None else down @ prior_step @ across.T)
+    multipliers = unexplained / (down**2 @ prior_variance @ (across**2).T + 1 / precision.max())
+    return prior_step + prior_variance * (down.T @ (multipliers @ across))

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from .warps import Shape
 
 _BLUR_REACH = 3  # standard deviations
-_TABLE_STEPS = 256
+_TABLE_STEPS = 256  # A blurred footprint is tabulated this finely in each pixel.
 
 
 def footprint(distance: np.ndarray, width: float, blur: float) -> np.ndarray:

@@ -9,14 +9,17 @@ from scipy import fft, ndimage, special
 from .observation import ROUNDING_NOISE
 from .warps import fill_nearest
 
-_SIDE = 4
-_LEAST_BLOCKS, _MOST_BLOCKS = 12, 400
+_SIDE = 4  # of a block
+_LEAST_BLOCKS, _MOST_BLOCKS = 12, 400  # Fewer tell nothing, and more only cost time.
 _COSINES = np.kron(*[fft.dct(np.eye(_SIDE), norm="ortho")] * 2)[:, 1:].astype(np.float32)
-_NOISES = np.append(0, 0.5 * 2 ** np.arange(0, 6.6, 1 / 4))
-_CONTRASTS = 4.0 ** np.arange(0, 9)
-_LOG_ODDS, _CHANCE = 2.0, 0.002
+_NOISES = np.append(0, 0.5 * 2 ** np.arange(0, 6.6, 1 / 4))  # the standard deviations that are tried
+_CONTRASTS = 4.0 ** np.arange(0, 9)  # the variances of a block's lowest cosine that are tried
+_LOG_ODDS = 2.0  # for each frame, by which less noise may explain the blocks worse and still be chosen
+_CHANCE = 0.002  # that the true noise exceeds the upper bound
+# One frame's noise is believed if its median block has little more energy than the noise (first range),
+# or its broad shapes have much more (second). Both are in units of the noise's variance.
 _ALONE, _BELOW_SHAPES = (1.4, 1.9), (1.0, 2.0)
-_SLIGHT = 3.0
+_SLIGHT = 3.0  # grey levels
 
 
 @cache

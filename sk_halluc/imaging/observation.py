@@ -12,11 +12,14 @@ ROUNDING_NOISE = 12**-0.5
 """The standard deviation, in grey levels, that rounding to 8 bits adds."""
 
 _OUTSIDE_ERROR = 5.0  # grey levels, for each image pixel of a footprint that lies beyond the grid
-_CUT_ERROR = (2, 4), (3.0, 0.0)  # magnifications, and grey levels there
+_CUT_ERROR = (2, 4), (3.0, 0.0)  # two magnifications, and a moved frame's further error at each
 
 
 class Observation:
-    """The data term of Eq. 14. ``noise`` overrides the burst's own; otherwise ``slack`` adds to that."""
+    """The frames' likelihood, ``Σ precision · (planes − camera.project(x))²``: the data term of Eq. 14.
+
+    ``noise`` overrides the burst's own; otherwise ``slack`` adds to that, for errors in the camera model.
+    """
 
     def __init__(self, burst: Burst, grid: Grid, noise: float | None = None, slack: float = 0) -> None:
         flow = None if burst.flow is None else burst.flow @ grid.warp[:, :2].T

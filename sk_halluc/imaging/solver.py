@@ -1,4 +1,8 @@
-"""Eq. 14 by preconditioned conjugate gradients, and the smooth reconstruction that it gives alone."""
+"""The MAP estimate by preconditioned conjugate gradients, and the smooth image that it gives alone.
+
+Equation numbers in this package are those of S. Baker and T. Kanade, "Hallucinating Faces",
+CMU-RI-TR-99-32, 1999. Its Eq. 14 is the cost that :func:`solve` minimises.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -17,9 +21,10 @@ from .warps import Shape
 
 Operator = Callable[[np.ndarray], np.ndarray]
 
+# A photograph's power spectrum is taken as sigma² / (the Laplacian's gain) ** power.
 _SMOOTH_POWER, _SMOOTH_SIGMA = 1.6, 15.0
-_ROUGH_NOISE = 1.0
-_HOLE_EDGE = 7  # pixels; a step that ended abruptly at the rim would itself be stiff
+_ROUGH_NOISE = 1.0  # grey levels; a rough solve assumes at least this much, which speeds it up
+_HOLE_EDGE = 7  # pixels; the preconditioner's longer step in a hole fades in over this distance
 
 
 def warn_unconverged(effort: str, tol: float) -> None:
@@ -41,6 +46,8 @@ def solve(
 ) -> np.ndarray:
     """Minimise ``|y - A x|²_W + (x - centre)' D (x - centre) - 2 linear_term' x``.
 
+    With ``x = centre + s``, that is the linear system ``(A' W A + D) s = A' W (y - A centre) + linear_term``.
+
     Parameters
     ----------
     observation : Observation
@@ -57,12 +64,12 @@ def solve(
     camera, precision, shape = observation.camera, observation.precision, observation.camera.shape
     unseen = observation.unseen
     diagonal = prior_precision + observation.density[~unseen].mean() * camera.gain()
-    # The frames say little beyond their own Nyquist frequency, so the prior there sets the softest mode.
+    # The frames say little beyond their own Nyquist frequency, so the prior there sets the weakest mode.
     nyquist = min(1 / camera.magnification, 0.5)
-    softest = (
+    weakest = (
         prior_precision[max(round(nyquist * (shape[0] - 1)), shape[0] > 1), 0] + prior_precision.mean() * 1e-3
     )
-    dtype = np.float32 if diagonal[0, 0] * 1e-5 < softest * tol * 50 else np.float64
+    dtype = np.float32 if diagonal[0, 0] * 1e-5 < weakest * tol * 50 else np.float64
     prior_precision, diagonal = prior_precision.astype(dtype), diagonal.astype(dtype)
 
     def normal(spectrum: np.ndarray) -> np.ndarray:
@@ -73,7 +80,7 @@ def solve(
         step = spectrum / diagonal
         if has_holes:
             # In a hole only the prior resists, so it takes a much longer step of its own.
-            inner = to_dct(from_dct(spectrum) * depth) / (prior_precision + dtype(softest / 1000))
+            inner = to_dct(from_dct(spectrum) * depth) / (prior_precision + dtype(weakest / 1000))
             step += to_dct(from_dct(inner) * depth)
         return step
 
@@ -92,7 +99,9 @@ def solve(
         observation.residual(centre, plane),
         None if linear_term is None else to_dct(linear_term).astype(dtype),
     )
-    force = to_dct(camera.backproject(precision * residual)) + (0 if linear_term is None else linear_term)
+    right_side = to_dct(camera.backproject(precision * residual)) + (
+        0 if linear_term is None else linear_term
+    )
     first = (
         tiled_solution(observation, prior_precision, residual, linear_term)
         if start is None
@@ -100,10 +109,10 @@ def solve(
     )
     step, unconverged = cg(
         flat(normal),
-        force.astype(dtype).ravel(),
+        right_side.astype(dtype).ravel(),
         x0=None if first is None else first.astype(dtype).ravel(),
         rtol=0,
-        atol=tol * softest * np.sqrt(unseen.size) / (10 if has_holes else 1) + 1e-20,
+        atol=tol * weakest * np.sqrt(unseen.size) / (10 if has_holes else 1) + 1e-20,
         maxiter=max_iter,
         M=flat(precondition),
     )

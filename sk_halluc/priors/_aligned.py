@@ -29,4 +29,5 @@ def aligned_grid(sample: Sample, shape: Shape | None, scale: int) -> Grid:
             f"they need the same proportions, at a magnification of at most {MAX_SCALE}. "
             "Give landmarks or crop them."
         )
-    return Grid(shape, np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]]))
+    warp = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]])
+    return Grid(shape, warp).offset_by(sample.burst.offset)

@@ -20,7 +20,7 @@ def main():
         if preset == "mixture":
             model.set_params(prior__n_components=16, prior__rank=16)
         model.fit(low[1:], high[1:])
-        save_model(model, folder / f"{preset}.npz", overwrite=True)
+        save_model(model, folder / f"{preset}.npz", overwrite=True, include_images=True)
         joblib.dump(model, folder / f"{preset}.joblib")
         expected[preset] = model.predict(low[:1]).astype(np.float32)
     np.savez(folder / "expected.npz", low=low[:1], **expected)

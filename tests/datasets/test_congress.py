@@ -70,13 +70,15 @@ def test_download_can_be_forbidden(host, tmp_path):
     assert not (tmp_path / "other").exists()
 
 
+@pytest.mark.filterwarnings("ignore:Retry downloading")
 def test_broken_transfer_is_retried(host):
     host.cut_short = 2
     assert len(fetch_congress_faces(delay=0).images) == 2
     assert len(host.requests) == 4
 
 
-@pytest.mark.parametrize(("served", "cause"), [({"/b.jpg": b"other"}, "SHA-256"), ({}, "404")])
+@pytest.mark.parametrize(("served", "cause"), [({"/b.jpg": b"other"}, "SHA256"), ({}, "404")])
+@pytest.mark.filterwarnings("ignore:Retry downloading")
 def test_failed_download_leaves_only_whole_files(host, served, cause):
     host.photos = {"/a.jpg": host.photos["/a.jpg"], **served}
     with pytest.raises(OSError, match=rf"b\.jpg.*{cause}"):

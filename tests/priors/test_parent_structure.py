@@ -126,3 +126,37 @@ def test_features_changed_after_the_fit_are_refused(toy_train):
     low = degrade(toy_train, 4)
     with pytest.raises(ValueError, match="Fit again"):
         make_hallucinator().fit(low, toy_train).set_params(features__level_decay=0.9).predict(low[:1])
+
+
+def test_the_table_of_parent_structures_has_named_columns():
+    ramp = np.tile(10.0 * np.arange(8), (1, 8, 1))
+    step = PyramidFeatures(derivative_weight=1, n_levels=2).fit(ramp, ramp.repeat(2, 1).repeat(2, 2))
+    row = dict(zip(step.get_feature_names_out(), step.parent_structures(ramp)[3 * 8 + 4], strict=True))
+    assert [row[name] for name in ("laplacian_0", "dx_0", "dy_0", "dxx_0")] == pytest.approx([-5, 7.5, 0, 0])
+
+
+@pytest.mark.parametrize("n_neighbors", [1, 3])
+@pytest.mark.parametrize("search", ["per_pixel", "global"])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_kneighbors_finds_where_each_patch_was_cut(n_neighbors, search, mirrored):
+    high = np.array([texture((40, 32), seed, sigma=1.5) for seed in range(3)]).round()
+    high = np.concatenate([high, 250 - high])  # A flat mean favours no axis over the middle.
+    wanted = high[2, :, ::-1] if mirrored else high[2]
+    model = fit(high, 4, n_neighbors, search=search, mirror=True)
+    (found,) = model.kneighbors(block_average(wanted[None], 4))
+    assert found.image.shape == (len(found.patch), n_neighbors)
+    assert (np.diff(found.distance) >= 0).all()
+    expected = found.patch * (-1, 1) + (32 - found.size, 0) if mirrored else found.patch
+    assert (found.image[:, 0] == 2).all()
+    assert (found.mirrored[:, 0] == mirrored).all()
+    assert_allclose(found.position[:, 0], expected)
+
+
+def test_a_shift_of_one_pixel_is_searched():
+    high = np.array([texture((40, 40), seed, sigma=1.5) for seed in range(3)])
+    low = block_average(np.pad(high[:1], [(0, 0), (0, 0), (1, 0)], "edge")[..., :40], 4)
+    for max_shift in (0, 1):
+        (found,) = fit(high, 4, 2, max_shift=max_shift, mirror=False).kneighbors(low)
+        assert np.median(found.patch - found.position[:, 0], 0).tolist() == [max_shift, 0]
+    with pytest.raises(ValueError, match="max_shift=1"):
+        fit(high, 4, search="global", max_shift=1)

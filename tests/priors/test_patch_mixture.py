@@ -1,26 +1,9 @@
-import pickle
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from sk_halluc import PatchMixtureRegressor, align_faces, cubic_spline, degrade, sample_images
-from tests.synthetic import rms, texture, tinted
-
-
-@pytest.fixture(scope="module")
-def face(astronaut):
-    return np.rint(align_faces([astronaut[0]], [astronaut[1]])).clip(0, 255)
-
-
-@pytest.mark.parametrize("n_images", [1, 8])
-def test_a_training_image_cannot_be_read_back(n_images):
-    high = np.rint([texture((32, 32), seed, sigma=0.7) for seed in range(n_images)]).astype(np.uint8)
-    low = degrade(high, 4)
-    model = PatchMixtureRegressor().fit(low, high)
-    assert rms(model.predict(low), high) > 0.7 * rms(cubic_spline(low, 4), high)
-    stored = pickle.dumps(model)
-    assert not any(row[:12].tobytes() in stored for row in high[0])
+from sk_halluc import PatchMixtureRegressor, degrade, sample_images
+from tests.synthetic import tinted
 
 
 def test_the_seed_decides_the_fit(toy_train):

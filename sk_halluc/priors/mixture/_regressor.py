@@ -11,11 +11,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
-from ..._base import MAX_SCALE, require
-from ..._records import Prediction, Sample, as_samples, grid_of
+from ..._base import require
+from ..._records import Prediction, Sample, as_samples
 from ...imaging.observation import Observation
 from ...imaging.solver import rough_reconstruction
-from ...imaging.warps import Grid
+from .._aligned import aligned_grid, common_shape
 from .._base import observe
 from .._patch_prior import PatchPrior
 from .._subjects import MIN_SUBJECTS, MOST_LIKENESS, count_subjects, has_enough_subjects
@@ -23,7 +23,7 @@ from ..patches.appearance import Appearance, hole_share
 from ..patches.basis import cut_patches, patch_origins
 from ..patches.blend import Blend
 from ..patches.contrast import Probes
-from ..patches.mirrors import common_shape, with_mirrors
+from ..patches.mirrors import with_mirrors
 from ..patches.uncertainty import Estimate, calibrated, fused_share, mixed, smoothed
 from .components import VIEW_SIDE, Mixture
 from .fit import fit_mixture
@@ -171,17 +171,7 @@ class PatchMixtureRegressor(PatchPrior):
         require(self, self.appearance_ is None or self.appearance_.mean.shape == self.shape_)
 
     def _prepare(self, sample: Sample) -> Sample:
-        grid, (height, width) = grid_of(sample, self.scale_), sample.burst.frame_shape
-        if sample.grid is None and self.shape_ is not None:
-            down, across = self.shape_[0] / height, self.shape_[1] / width
-            if abs(height * down / across - height) > 1.2 or max(down, across) > MAX_SCALE:
-                raise ValueError(
-                    f"Frames of size {(height, width)} cannot cover this model's {self.shape_} images: "
-                    f"they need the same proportions, at a magnification of at most {MAX_SCALE}. "
-                    "Give landmarks or crop them."
-                )
-            grid = Grid(self.shape_, np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]]))
-            grid = grid.offset_by(sample.burst.offset)
+        grid = aligned_grid(sample, self.shape_, self.scale_)
         if min(grid.shape) < min(_SHARES):
             raise ValueError(f"The result, of size {grid.shape}, would be smaller than a patch of 8 pixels.")
         return replace(sample, grid=grid)

@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..._base import Learned, require
 from ...imaging.warps import Shape
-from ..patches.mirrors import common_shape, mirror_offset, with_mirrors
+from .._aligned import common_shape
+from ..patches.mirrors import mirror_offset, with_mirrors
 from .bank import Found
 
 

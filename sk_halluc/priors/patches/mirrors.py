@@ -1,18 +1,6 @@
-"""Check a set of aligned images, and double a set with its mirror images."""
+"""Double a training set with its mirror images."""
 
 import numpy as np
-
-from ...imaging.warps import Shape
-
-
-def common_shape(images: list[np.ndarray]) -> Shape:
-    """Return the one shape that aligned images share."""
-    shapes = sorted({image.shape for image in images})
-    if len(shapes) > 1:
-        raise ValueError(
-            f"search='per_pixel' needs aligned images of one size, got {shapes[:4]}; try search='global'."
-        )
-    return shapes[0][0], shapes[0][1]
 
 
 def _flip(width: int, offset: int) -> np.ndarray:

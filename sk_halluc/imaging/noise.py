@@ -51,7 +51,8 @@ def _upper_bound(blocks: np.ndarray) -> float:
 def most_noise(frames: np.ndarray, known: np.ndarray) -> float:
     """Return the most noise that could have left the quietest blocks as quiet as they are."""
     step = max(1, int(np.sqrt(frames.size / _MOST_BLOCKS / 10)))
-    return min(_upper_bound(_blocks(frames, known, side, step)) for side in (2, 3, 4))
+    sides = [side for side in (2, 3, 4) if side <= min(frames.shape[1:])]
+    return min((_upper_bound(_blocks(frames, known, side, step)) for side in sides), default=np.inf)
 
 
 def estimate_noise(frames: np.ndarray, known: np.ndarray) -> float:

@@ -15,6 +15,9 @@ MOST_LIKENESS = 0.33
 It is about 0.14 among studio portraits of different people, and 0.95 among frames of one.
 """
 
+MOST_SHARE = 0.5
+"""The most that any stored mean or direction may owe to one subject."""
+
 _BAND = 5, 24  # Cosines that outline eyes, nose and mouth. Lower ones are lighting, higher ones noise.
 _SAME_SUBJECT = 0.7  # Portraits of two people stay below this likeness, and nearby frames of one above it.
 _MOST_COMPARED = 2000
@@ -45,6 +48,16 @@ def has_enough_subjects(images: Sequence[np.ndarray], subjects: Any = None) -> b
     """Return whether a model may learn ``images`` without counting as holding them."""
     likeness = _likeness(images)
     return _count(likeness, subjects, len(images)) >= MIN_SUBJECTS and bool(likeness.mean() < MOST_LIKENESS)
+
+
+def subject_labels(images: Sequence[np.ndarray], subjects: Any = None) -> np.ndarray:
+    """Number the images by subject: by the given labels, or else by the first near image that is alike."""
+    if subjects is not None:
+        return np.unique(subjects, return_inverse=True)[1]
+    starts = range(0, len(images), _MOST_COMPARED)
+    return np.concatenate(
+        [i + (_likeness(images[i : i + _MOST_COMPARED]) > _SAME_SUBJECT).argmax(1) for i in starts]
+    )
 
 
 def _stride(count: int) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from ..imaging.burst import MAX_BLUR, MAX_OFFSET, MIN_FILL_FACTOR
+from ..imaging.burst import MAX_BLUR, MAX_OFFSET
 from ..imaging.camera import Camera, from_dct, to_dct
 from ..imaging.observation import ROUNDING_NOISE
 from ..imaging.warps import Grid, Shape
@@ -29,12 +29,6 @@ class Optics(NamedTuple):
     sharpening: float = 0.0
 
 
-_BOUNDS = np.array(
-    [
-        Optics(0, MIN_FILL_FACTOR, -MAX_OFFSET, -MAX_OFFSET),
-        Optics(MAX_BLUR, 1, MAX_OFFSET, MAX_OFFSET, MAX_SHARPENING),
-    ]
-)
 _START = Optics(0.3, 0.8, sharpening=0.1)  # Off the bounds, where the misfit has no slope.
 
 
@@ -92,6 +86,9 @@ def fit_camera(pairs: list[Pair]) -> tuple[Optics, float]:
     """Return the simplest optics that explain the frames, and the noise that is left beyond rounding."""
     tiles = [tile for pair in pairs[:: max(1, len(pairs) // _N_TILES)] for tile in pair.tiles()] or pairs
     tiles = sorted(tiles, key=lambda tile: -tile.sharp.std())[:_N_TILES]  # Blank paper shows no blur.
+    # The sharp images cannot show a sensitive square that is smaller than one of their own pixels.
+    least = Optics(0, min(1 / tiles[0].scale, 0.99), -MAX_OFFSET, -MAX_OFFSET)
+    bounds = np.array([least, Optics(MAX_BLUR, 1, MAX_OFFSET, MAX_OFFSET, MAX_SHARPENING)])
     usable = [tile.usable for tile in tiles]
 
     def residuals(optics: Optics, undone: float = 0) -> np.ndarray:
@@ -124,9 +121,9 @@ def fit_camera(pairs: list[Pair]) -> tuple[Optics, float]:
         # The camera's weights are float32, so slopes need a longer step than SciPy's own.
         found = optimize.least_squares(
             errors,
-            np.array(start)[free],
+            np.clip(start, *bounds)[free],
             lambda values: optimize.approx_fprime(values, errors, 1e-3).reshape(-1, len(free)),
-            _BOUNDS[:, free],
+            bounds[:, free],
             ftol=1e-4,
             xtol=1e-4,
             max_nfev=30,

@@ -52,6 +52,13 @@ def test_a_model_that_may_be_shared_gives_no_picture_back(n_subjects, n_frames, 
     assert min(rebuilding_error(model, picture) for picture in SUBJECTS[: min(n_subjects, 6)]) > 0.7
 
 
+def test_an_unusual_subject_gets_no_component_of_its_own():
+    faint = 125 + (SUBJECTS - 125) / 2
+    model = fit(frames_of([SUBJECTS[0], *faint[1:]], 1))
+    assert not model.holds_images
+    assert rebuilding_error(model, SUBJECTS[0]) > 0.7
+
+
 def test_a_picture_no_larger_than_a_patch_counts_as_held():
     assert fit(frames_of(SUBJECTS[:1, :8, :8], 40), search="global").holds_images
 

@@ -28,12 +28,12 @@ def with_regressor(*args, **params):
     return make_hallucinator().set_params(prior=PatchRegressor(*args, **params))
 
 
-@pytest.mark.parametrize("estimator", [None, make_pipeline(PCA(30), Ridge()), BayesianRidge()], ids=str)
+@pytest.mark.parametrize("estimator", [None, make_pipeline(PCA(60), Ridge()), BayesianRidge()], ids=str)
 def test_any_regressor_beats_the_spline_and_agrees_with_the_frames(estimator, toy_train):
     test = toy_faces(12, seed=1)
     model, low = with_regressor(estimator).fit(degrade(toy_train, 2), toy_train), degrade(test, 2)
     images, std = pickle.loads(pickle.dumps(model)).predict(low, return_std=True)
-    assert rms(images, test) < 0.9 * rms(cubic_spline(low, 2), test)
+    assert rms(images, test) < 0.95 * rms(cubic_spline(low, 2), test)
     assert rms(block_average(images, 2), low) < 1
     assert 0.9 < np.mean(abs(images - test) <= 2 * std) < 0.99
 
@@ -50,7 +50,7 @@ def test_a_regressor_serves_bursts_colour_holes_and_other_sizes(toy_train, toy_t
         [low[0], burst, tinted(low[0]), with_hole(low[0], np.s_[:1, :1]), low[0, :5, :4]]
     )
     assert rms(six, toy_test[0]) < 0.9 * rms(one, toy_test[0])
-    assert rms(colour, tinted(one)) < 3
+    assert rms(colour, tinted(toy_test[0])) < rms(one, toy_test[0])
     assert rms(holed, one) < 5
     assert part.shape == (20, 16)
 

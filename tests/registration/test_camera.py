@@ -28,7 +28,7 @@ def sharpened(images):
         (block_average(blurred(SHARP, 2.4), 4), {"blur_": 0.6, "fill_factor_": 1, "noise_": 0}),
         (noisy(block_average(SHARP, 4), 5), {"blur_": 0, "offset_": (0, 0), "noise_": 5}),
         (SHARP[:, ::4, 3::4], {"blur_": 0, "offset_": (0.375, -0.375), "noise_": 0}),
-        (SHARP.reshape(6, 24, 4, 20, 4)[:, :, 1:3, :, 1:3].mean((2, 4)), {"blur_": 0, "fill_factor_": 0.5}),
+        (SHARP.reshape(6, 12, 8, 10, 8)[:, :, 2:6, :, 2:6].mean((2, 4)), {"blur_": 0, "fill_factor_": 0.5}),
         (sharpened(block_average(SHARP, 4)), {"blur_": 0, "sharpening_": 1}),
     ],
     ids=["blur", "noise", "offset", "fill factor", "sharpening"],
@@ -71,13 +71,17 @@ def test_a_much_noisier_input_gets_its_own_noise():
         lambda X: np.roll(X, 1, 0),
         lambda X: X[[1, 0, *range(2, len(X))]],
         lambda X: 255 - X,
-        lambda X: X[:, ::-1],
     ],
-    ids=["blank", "shuffled", "two swapped", "negative", "upside down"],
+    ids=["blank", "shuffled", "two swapped", "negative"],
 )
 def test_pairs_that_do_not_belong_together_are_refused(spoil, toy_train):
     with pytest.raises(ValueError, match=r"do not belong together: X\[\d+\]"):
         make_hallucinator().fit(spoil(degrade(toy_train, 4)), toy_train)
+
+
+def test_frames_upside_down_are_refused():
+    with pytest.raises(ValueError, match="do not belong together"):
+        CameraCalibration().fit(degrade(SHARP, 4)[:, ::-1], SHARP)
 
 
 def test_darker_frames_are_refused(toy_train):

@@ -18,7 +18,7 @@ from ...imaging.solver import rough_reconstruction
 from .._aligned import aligned_grid, common_shape
 from .._base import observe
 from .._patch_prior import PatchPrior
-from .._subjects import MIN_SUBJECTS, MOST_LIKENESS, count_subjects, has_enough_subjects
+from .._subjects import MIN_SUBJECTS, MOST_LIKENESS, count_subjects, has_enough_subjects, subject_labels
 from ..patches.appearance import Appearance, hole_share
 from ..patches.basis import cut_patches, patch_origins
 from ..patches.blend import Blend
@@ -145,14 +145,16 @@ class PatchMixtureRegressor(PatchPrior):
             hidden = [size for size in sizes if area >= MIN_SUBJECTS * size**2]
             self.memorised_, sizes = not hidden, hidden or sizes
         distinct = 1.0 if self.memorised_ else distinct
+        hides = aligned and not self.memorised_
+        labels = np.tile(subject_labels(images, subjects), 1 + self._mirrors) if hides else None
         images = with_mirrors(images, aligned) if self._mirrors else images
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         counts = {size: max(1, round(_SHARES[size] * self.n_components)) for size in sizes}
         self.mixtures_ = [
-            fit_mixture(images, size, count, self.rank, self.n_iter, aligned, rng, distinct)
+            fit_mixture(images, size, count, self.rank, self.n_iter, aligned, rng, distinct, labels)
             for size, count in counts.items()
         ]
-        self.appearance_ = Appearance.fit(images, distinct) if aligned else None
+        self.appearance_ = Appearance.fit(images, distinct if hides else None) if aligned else None
 
     def _migrate(self) -> None:
         super()._migrate()

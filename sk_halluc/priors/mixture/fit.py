@@ -5,6 +5,7 @@ from itertools import compress
 import numpy as np
 from scipy import ndimage
 
+from .._subjects import MOST_SHARE
 from ..patches.basis import change_basis, cut_patches, patch_basis, quantised
 from ..patches.groups import chunks, members_of
 from ..patches.index import NeighborIndex, k_means, with_norms
@@ -20,8 +21,8 @@ _GREY_LEVELS_PER_PATCH = 9.0  # How much a patch's width across the image counts
 
 def _draw_patches(
     images: list[np.ndarray], size: int, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return random patches as cosine coefficients without their means, and their origins."""
+) -> tuple[np.ndarray, ...]:
+    """Return random patches as cosine coefficients without their means, their origins and their images."""
     room = np.array([np.subtract(image.shape, size - 1) for image in images])
     counts = rng.multinomial(count, room.prod(1) / room.prod(1).sum())
     origins = rng.integers(0, room.repeat(counts, 0))
@@ -32,7 +33,7 @@ def _draw_patches(
             part = slice(stop - n, stop)
             patches[part] = change_basis(cut_patches(image, origins[part], size).astype(np.float32), basis)
     patches[:, 0, 0] = 0
-    return patches, origins
+    return patches, origins, np.arange(len(images)).repeat(counts)
 
 
 def _moments(points: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,14 +60,16 @@ def fit_mixture(
     aligned: bool,
     rng: np.random.Generator,
     distinct: float,
+    subjects: np.ndarray | None,
 ) -> Mixture:
     """Fit up to ``n_components``; fewer for few images, so that none recalls single patches.
 
-    ``distinct`` is the share of the images that are not repeats of a subject.
+    ``distinct`` is the share of the images that are not repeats of a subject. With ``subjects``, a number
+    for each image, components that mostly show one subject are left out.
     """
     n_patches = sum(np.subtract(image.shape, size - 1).prod() for image in images) * min(1, (8 / size) ** 2)
     count = int(np.clip(distinct * n_patches // _LEAST_PATCHES_EACH, 1, n_components))
-    patches, origins = _draw_patches(images, size, count * _PATCHES_EACH, rng)
+    patches, origins, sources = _draw_patches(images, size, count * _PATCHES_EACH, rng)
     low = patches[:, :_CLUSTER_COSINES, :_CLUSTER_COSINES].reshape(len(patches), -1)[:, 1:] / np.float32(size)
     places = [round((n - size) * 4 / size) + 1 if aligned else 1 for n in images[0].shape]
     shape = (*places, count)
@@ -90,6 +93,11 @@ def fit_mixture(
     # A component with a handful of members would be a copy of them.
     sizes = np.bincount(labels, minlength=count)
     kept = sizes >= min(2 * rank, sizes.max())
+    if subjects is not None:
+        owners = subjects[sources]
+        shares = np.array([np.bincount(owners[m], minlength=1).max() for m in members_of(labels, count)])
+        shares = np.where(kept, shares / np.maximum(sizes, 1), np.inf)
+        kept = shares <= max(MOST_SHARE, shares.min())
     vectors, remainder = [], []
     for members in compress(members_of(labels, count), kept):
         mean, covariance = _moments(patches.reshape(len(patches), -1), members)

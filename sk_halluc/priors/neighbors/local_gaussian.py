@@ -84,8 +84,10 @@ class LocalGaussian(Learned):
                 self.examples, self.space, size, min(side, size), step, self.max_shift, self.algorithm
             )
 
-        wide = search(self.side, self.side, min(cell, 4))
-        return wide, search(_NARROW_SIDE, 2 * _NARROW_SIDE, self.step or self.usual_step(cell))
+        step, long_step = self.step or self.usual_step(cell), min(cell, 4)
+        if self.step and 0 < self.max_shift < long_step:
+            long_step = step  # Otherwise the first search would try no shift at all.
+        return search(self.side, self.side, long_step), search(_NARROW_SIDE, 2 * _NARROW_SIDE, step)
 
     @cached_property
     def appearance(self) -> Appearance | None:

@@ -10,7 +10,7 @@ from scipy import fft, ndimage
 from ..._base import Learned, require
 from ...imaging.observation import Observation
 from ...imaging.solver import smoothness, solve
-from .._subjects import outlines
+from .._subjects import MOST_SHARE, outlines, subject_labels
 from .basis import quantised
 from .conditioning import Posterior
 from .uncertainty import Estimate, mixed
@@ -52,6 +52,21 @@ def is_wanted(observation: Observation) -> bool:
     return bool(_share_outside_holes(observation) or observation.holes.any())
 
 
+def _hiding_weights(gram: np.ndarray, rank: int, labels: np.ndarray) -> np.ndarray:
+    """Weigh unusual subjects down, or each would get a principal component that is its own portrait.
+
+    A subject's leverage is the share of it that the leading components hold because of its own images.
+    """
+    weights = np.ones(len(gram), np.float32)
+    for _ in range(10):
+        leading = np.linalg.eigh(gram * np.outer(weights, weights))[1][:, -rank:]
+        leverage = np.bincount(labels, (leading**2).sum(1))[labels]
+        if leverage.max() <= MOST_SHARE:
+            break
+        weights[leverage > 0.9 * MOST_SHARE] *= 0.8
+    return weights
+
+
 @dataclass(frozen=True, eq=False)
 class Appearance(Learned):
     """``codes * scales`` holds the lowest cosines of the covariance's factors; ``mean`` is an image."""
@@ -67,12 +82,12 @@ class Appearance(Learned):
         require(self, 0 < len(self.codes) <= _MOST_FACTORS)
 
     @classmethod
-    def fit(cls, images: list[np.ndarray], distinct: float = 1.0) -> "Appearance | None":
+    def fit(cls, images: list[np.ndarray], distinct: float | None = None) -> "Appearance | None":
         """Return the principal components of aligned images, or None if they are too few.
 
-        ``distinct`` is the share of them that are not repeats of a subject.
+        Give ``distinct``, the share of them that are not repeats of a subject, if they must stay hidden.
         """
-        rank = min(round(distinct * len(images)) // _IMAGES_EACH, _MOST_FACTORS)
+        rank = min(round((distinct or 1) * len(images)) // _IMAGES_EACH, _MOST_FACTORS)
         images = images[:: -(-len(images) // _MOST_IMAGES)]
         rank = min(rank, len(images) // _IMAGES_EACH)
         if rank < 4:
@@ -83,6 +98,8 @@ class Appearance(Learned):
         )
         spectra[:, 0, 0] = 0
         flat = spectra.reshape(len(images), -1) / np.float32(len(images) ** 0.5)
+        if distinct:
+            flat *= _hiding_weights(flat @ flat.T, rank, subject_labels(images))[:, None]
         codes, scales = quantised(np.linalg.eigh(flat @ flat.T)[1][:, -rank:].T @ flat)
         return cls(mean, codes.reshape(rank, *spectra.shape[1:]), scales)
 

@@ -7,6 +7,7 @@ import pytest
 
 from sk_halluc import PatchMixtureRegressor, cubic_spline, degrade, load_model, save_model
 from sk_halluc.priors._subjects import count_subjects, has_enough_subjects
+from sk_halluc.priors.patches.appearance import Appearance
 from tests.synthetic import rms, texture, toy_faces
 
 SUBJECTS = np.array([texture((32, 32), seed, sigma=0.9) for seed in range(24)])
@@ -53,10 +54,13 @@ def test_a_model_that_may_be_shared_gives_no_picture_back(n_subjects, n_frames, 
 
 
 def test_an_unusual_subject_gets_no_component_of_its_own():
-    faint = 125 + (SUBJECTS - 125) / 2
-    model = fit(frames_of([SUBJECTS[0], *faint[1:]], 1))
-    assert not model.holds_images
-    assert rebuilding_error(model, SUBJECTS[0]) > 0.7
+    y = frames_of([SUBJECTS[0], *(125 + (SUBJECTS[1:] - 125) / 2)], 1)
+
+    def best_portrait(appearance):
+        return abs(np.corrcoef(y[0].ravel(), appearance._factors.reshape(-1, y[0].size))[0, 1:]).max()
+
+    assert best_portrait(Appearance.fit(list(y))) > 0.9
+    assert best_portrait(fit(y, mirror=False).appearance_) ** 2 < 0.6
 
 
 def test_a_picture_no_larger_than_a_patch_counts_as_held():

@@ -94,9 +94,9 @@ def fit_mixture(
     sizes = np.bincount(labels, minlength=count)
     kept = sizes >= min(2 * rank, sizes.max())
     if subjects is not None:
-        owners = subjects[sources]
-        shares = np.array([np.bincount(owners[m], minlength=1).max() for m in members_of(labels, count)])
-        shares = np.where(kept, shares / np.maximum(sizes, 1), np.inf)
+        owners, energy = subjects[sources], (low**2).sum(1)
+        parts = (np.bincount(owners[m], energy[m], 1) + 1e-9 for m in members_of(labels, count))
+        shares = np.where(kept, [part.max() / part.sum() for part in parts], np.inf)
         kept = shares <= max(MOST_SHARE, shares.min())
     vectors, remainder = [], []
     for members in compress(members_of(labels, count), kept):

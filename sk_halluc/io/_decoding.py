@@ -67,6 +67,11 @@ def _check_count(path: Path, count: int) -> None:
         raise ValueError(f"{path} has more than the limit of {MAX_CLIP_FRAMES:,} frames. Cut it first.")
 
 
+def packet_number(frame: av.VideoFrame) -> int:
+    """Return the packet that a frame from `Decoder.frames` came from."""
+    return frame.opaque if isinstance(frame.opaque, int) else 0
+
+
 def is_damaged(frame: av.VideoFrame) -> bool:
     return frame.is_corrupt or bool(frame.decode_error_flags)
 
@@ -81,7 +86,7 @@ class Decoder(ExitStack):
         self._rejected: set[int] = set()  # Like a player, decoding goes on without these packets.
 
     def frames(self, start: int, stop: int | None = None, padding: bytes = b"") -> Iterator[av.VideoFrame]:
-        """Yield the frames of a range of packets in display order, each with its packet as ``opaque``."""
+        """Yield the frames of a range of packets in display order."""
         self._go_to(start)
         codec, key = self._stream.cctx, None
         for number, packet in zip(range(start, stop or len(self._packets)), self._stored, strict=False):
@@ -95,9 +100,9 @@ class Decoder(ExitStack):
                 self._rejected.add(number)
         # A key frame once more, itself unwanted, pushes the last frame out.
         last = [av.Packet(bytes(key))] if key and codec.name in _MPEG_CODECS and codec.has_b_frames else []
-        for packet in [*last, None]:
+        for extra in [*last, None]:
             try:
-                yield from (frame for frame in codec.decode(packet) if not last or frame.opaque is not None)
+                yield from (frame for frame in codec.decode(extra) if not last or frame.opaque is not None)
             except av.FFmpegError:
                 self._rejected.add(number)
 

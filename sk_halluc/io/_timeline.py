@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from ._decoding import Decoder, is_damaged, list_packets, truncated
+from ._decoding import Decoder, is_damaged, list_packets, packet_number, truncated
 
 _REORDERING = 17  # How far from its place in time a codec may store a frame.
 _HEAD_PIXELS, _HEAD_FRAMES = 30_000_000, 1000  # A clip this small is decoded whole.
@@ -72,7 +72,7 @@ class Timeline:
             ahead, after = [], len(self.packets)
             for later in itertools.islice(decoded, _REORDERING):
                 ahead.append(later)
-                after = min(after, later.opaque)
+                after = min(after, packet_number(later))
                 if self._before[after] <= self._before[key + 1]:
                     break
             first = int(self._before[after]) - 1
@@ -88,7 +88,7 @@ class Timeline:
         def count(start: int, stop: int) -> int:
             stop = min(stop, total)
             key = self._key_packet(start - _REORDERING)
-            shown = [frame.opaque or 0 for frame in decoder.frames(key, stop)]
+            shown = [packet_number(frame) for frame in decoder.frames(key, stop)]
             # Some decoders credit a frame to another packet, which is harmless if the sum is right.
             if len(shown) != self._counts[key:stop].sum():
                 self._counts[start:stop] = np.bincount(shown, minlength=stop)[start:stop]
@@ -104,7 +104,7 @@ class Timeline:
             done = count(done - 8, total)
         for number in np.union1d(np.flatnonzero(packets["corrupt"]), jumps).tolist():
             # After a splice, frames may be lost up to the next key frame and just beyond it.
-            key = np.append(self._keys, total)[np.searchsorted(self._keys, number)]
+            key = int(np.append(self._keys, total)[np.searchsorted(self._keys, int(number))])
             if min(key + _REORDERING, total) > done:
                 done = count(max(number - 1, done), key + _REORDERING)
 

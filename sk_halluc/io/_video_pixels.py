@@ -53,7 +53,7 @@ class Display:
         else:
             pixels = apply_filters([frame], filters).to_ndarray()
         if alpha:  # Over black, so that what lies under transparent pixels stays hidden.
-            opacity = pixels[..., 3:] / np.float32(np.iinfo(pixels.dtype).max)
+            opacity = pixels[..., 3:].astype(np.float32) / (65535 if self._deep else 255)
             pixels = np.rint(pixels[..., :3] * opacity).astype(pixels.dtype)
         if needs_mapping(frame.color_primaries, frame.color_trc):
             pixels = to_srgb(pixels, frame.color_primaries, frame.color_trc)

@@ -200,7 +200,7 @@ def _decode_with_pillow(file: BinaryIO) -> tuple[np.ndarray, int | None, bytes |
     """Return the (h, w, channels) samples, the EXIF orientation and the colour profile."""
     image = _open(file)
     if image.format == "AVIF":
-        image.info |= _describe_avif(file)
+        image.info.update(_describe_avif(file).items())
     if (bits := _deep_samples.bit_depth(image)) > 8:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
         samples = _deep_samples.decode(file, image, bits)
@@ -224,11 +224,9 @@ def _describe_avif(file: BinaryIO) -> dict[str, Any]:
     from ._container import open_clip
 
     with open_clip(Path(file.name)) as (_, stream):
-        named = {
-            "color_primaries": stream.cctx.color_primaries,
-            "transfer_characteristics": stream.cctx.color_trc,
-        }
-        return {"bit_depth": stream.format.components[0].bits, "nclx_profile": named}
+        codec: Any = stream.cctx
+        named = {"color_primaries": codec.color_primaries, "transfer_characteristics": codec.color_trc}
+        return {"bit_depth": codec.format.components[0].bits, "nclx_profile": named}
 
 
 def _colour_space(icc_profile: object) -> bytes | None:

@@ -64,13 +64,13 @@ class LandmarkTable:
         FileNotFoundError
             With the line, if a photo is missing.
         """
-        entries = functools.cache(lambda parent: {_composed(path.name): path for path in parent.iterdir()})
+        entries = functools.cache(lambda parent: {_plain(path.name): path for path in parent.iterdir()})
         paths = []
         for name, line in zip(self.files, self.lines, strict=True):
             path = Path(folder)
             for part in Path(name).parts:
                 exact = (path / part).exists() or not path.is_dir()
-                path = path / part if exact else entries(path).get(part, path / part)
+                path = path / part if exact else entries(path).get(_plain(part), path / part)
             if not path.is_file():
                 raise FileNotFoundError(
                     f"Line {line} of the landmarks table names {path}, which is not a file."
@@ -104,7 +104,7 @@ def read_landmarks(path: str | os.PathLike[str]) -> LandmarkTable:
 
     text, _ = ftfy.guess_bytes(Path(path).read_bytes())
     try:
-        rows, delimiter = _read_rows(_composed(text.removeprefix("\ufeff")))
+        rows, delimiter = _read_rows(unicodedata.normalize("NFC", text.removeprefix("\ufeff")))
         names = list(next(iter(rows.values())))
         coordinates = _EYES + _NOSE if set(_NOSE) & set(names) else _EYES
         _require_cells(rows, ("file", *coordinates))
@@ -117,8 +117,9 @@ def read_landmarks(path: str | os.PathLike[str]) -> LandmarkTable:
     return LandmarkTable(files, landmarks, columns, list(rows))
 
 
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+def _plain(text: str) -> str:
+    """Compose accents, and replace the likes of no-break spaces and full-width digits."""
+    return unicodedata.normalize("NFKC", text)
 
 
 def _column_names(cells: list[str]) -> list[str]:
@@ -168,7 +169,7 @@ def _require_cells(rows: _Rows, names: tuple[str, ...]) -> None:
 
 def _read_numbers(rows: _Rows, names: tuple[str, ...], delimiter: str) -> np.ndarray:
     """Parse the coordinates with the one decimal mark that fits them all."""
-    cells = {f"line {line}, {name}": row[name] for line, row in rows.items() for name in names}
+    cells = {f"line {line}, {name}": _plain(row[name]) for line, row in rows.items() for name in names}
     marks = [".", ","]
     for place, cell in cells.items():
         fitting = [mark for mark in _NUMBER if _NUMBER[mark].fullmatch(cell)]

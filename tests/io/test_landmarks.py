@@ -18,6 +18,7 @@ def read(tmp_path, content):
     "content",
     [
         CLEAN,
+        CLEAN.replace("10.5", "１０．５"),
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r").encode("mac-roman"),
         CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),

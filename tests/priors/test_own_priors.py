@@ -51,7 +51,7 @@ def test_a_regressor_serves_bursts_colour_holes_and_other_sizes(toy_train, toy_t
     )
     assert rms(six, toy_test[0]) < 0.9 * rms(one, toy_test[0])
     assert rms(colour, tinted(toy_test[0])) < rms(one, toy_test[0])
-    assert rms(holed, toy_test[0]) < 1.1 * rms(one, toy_test[0])
+    assert rms(holed, toy_test[0]) < rms(cubic_spline([with_hole(low[0], np.s_[:1, :1])], 4), toy_test[0])
     assert part.shape == (20, 16)
 
 

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from sklearn.model_selection import GridSearchCV
 
 from sk_halluc import Burst, cubic_spline, degrade, make_hallucinator
 from sk_halluc.datasets import fetch_congress_faces
@@ -75,3 +76,13 @@ def test_std_is_calibrated(preset, n_faces, n_frames):
     misses = abs(image - faces()[1]) / std
     assert 0.6 < np.mean(misses < 1) < 0.87
     assert 0.9 < np.mean(misses < 2) < 0.99
+
+
+def test_the_manuals_search_tells_weights_and_sigmas_apart():
+    y = faces()[0][:40]
+    grid = {"features__derivative_weight": [0.1, 2], "map__sigma_gradient": [1, 5]}
+    search = GridSearchCV(make_hallucinator("paper"), grid, cv=2, refit=False)
+    search.fit(degrade(y, 4, n_frames=2, noise=4, random_state=0), y)
+    scores = search.cv_results_["mean_test_score"].reshape(2, 2)
+    assert np.ptp(scores, axis=0).min() > 0.3
+    assert np.ptp(scores, axis=1).min() > 0.3

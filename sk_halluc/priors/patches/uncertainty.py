@@ -6,14 +6,14 @@ import numpy as np
 from scipy import ndimage
 
 from ..._records import Prediction
-from ...imaging.observation import Observation
+from ...imaging.observation import ROUNDING_NOISE, Observation
 
 N_DRAWS = 2
 """Draws that estimate a patch's variance. Few will do, because many patches overlap each pixel."""
 
 CALIBRATION = {
-    "neighbors": ((0.95, 3.0, 0.2), (0.62, 2.0, 0.12)),
-    "mixture": ((1.65, 1.2, 0.25), (2.6, 0.9, 0.25)),
+    "neighbors": ((0.52, 7.03, 0.13), (0.39, 3.96, 0.18)),
+    "mixture": ((1.38, 1.68, 0.0), (1.65, 2.37, 0.23)),
 }
 """Each prior's weights of ``within``, ``between`` and 1, for one frame and for several.
 
@@ -56,6 +56,7 @@ def calibrated(estimate: Estimate, observation: Observation, prior: str) -> Pred
     """Weigh the two variances and a constant, so that about 95% of errors lie within two deviations."""
     alone, several = np.array(CALIBRATION[prior])
     within, between, constant = alone + fused_share(observation) * (several - alone)
+    constant = max(constant, ROUNDING_NOISE**2)
     variance = ndimage.uniform_filter(within * estimate.within + between * estimate.between, 3)
     return Prediction(
         estimate.image.astype(np.float32), np.sqrt(variance.clip(0) + constant, dtype=np.float32)

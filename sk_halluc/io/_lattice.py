@@ -54,7 +54,8 @@ def find_lattices(lines: np.ndarray) -> list[Lattice]:
     return [
         one
         for one in lattices
-        if not any(
+        if one.factor > MIN_FACTOR - 0.005
+        and not any(
             other.coherence > one.coherence and 1 / _BAND_RATIO < other.factor / one.factor < _BAND_RATIO
             for other in lattices
         )

@@ -11,8 +11,9 @@ from ._decoding import Decoder, is_damaged, list_packets, packet_number, truncat
 
 _REORDERING = 17  # How far from its place in time a codec may store a frame.
 _HEAD_PIXELS, _HEAD_FRAMES = 30_000_000, 1000  # A clip this small is decoded whole.
-# Others have packets that show nothing, such as VP8's reference frames and MPEG-4's skipped ones.
-_ONE_FRAME_A_PACKET = ("h264", "hevc", "mpeg1video", "mpeg2video", "vp9", "av1", "ffv1")
+# Others have packets that show nothing, such as VP8's reference frames. So has MPEG-4, but its are tiny.
+_ONE_FRAME_A_PACKET = ("h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4", "vp9", "av1", "ffv1")
+_EMPTY_MPEG4_BYTES = 20
 _DRAWN_OVER = ("gif", "apng", "webp_anim")  # Any frame may build on all before it, whatever its flag says.
 _INDEXED = ("mov", "matroska", "avi")  # Their ends need no decoding to be checked.
 
@@ -102,7 +103,8 @@ class Timeline:
         done = count(0, done)
         if done < total and (self._counts != ~packets["hidden"])[done - 8 : done].any():
             done = count(done - 8, total)
-        for number in np.union1d(np.flatnonzero(packets["corrupt"]), jumps).tolist():
+        empty = (packets["size"] < _EMPTY_MPEG4_BYTES) & (codec.canonical_name == "mpeg4")
+        for number in np.union1d(np.flatnonzero(packets["corrupt"] | empty), jumps).tolist():
             # After a splice, frames may be lost up to the next key frame and just beyond it.
             key = int(np.append(self._keys, total)[np.searchsorted(self._keys, int(number))])
             if min(key + _REORDERING, total) > done:

@@ -205,7 +205,7 @@ def _least_gain(lattice: Lattice, kernel: str, lines: np.ndarray) -> float:
     if fine and (length < 32 * lattice.factor or lattice.prominence < 2 * _MIN_PROMINENCE):
         return np.inf
     if abs(8 / lattice.factor - round(8 / lattice.factor)) > max(0.03, 4 / length):
-        return 30 if fine and stepped else 3
+        return 30 if fine and stepped else 3 if lattice.prominence > 1.5 * _MIN_PROMINENCE else 6
     # The edges of JPEG's blocks fall on every lattice of 8 / k pixels, and mimic a fine one best.
     steps = np.abs(np.diff(lines, axis=1)).mean(axis=0)
     phases = np.sort([steps[phase::8].mean() for phase in range(8)])

@@ -138,6 +138,21 @@ def test_broadcast_that_starts_late_or_loses_packets(tmp_path, options, lost):
     check(path, expected)
 
 
+def test_mpeg4_packets_that_show_nothing(tmp_path):
+    source = write_clip(
+        tmp_path / "source.avi", numbered(100), codec="mpeg4", bf="0", sc_threshold="1000000000"
+    )
+    with av.open(source) as old, av.open(tmp_path / "a.avi", "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in list(old.demux())[:100]:
+            if packet.dts == 59:
+                packet = av.Packet(bytes.fromhex("000001b654cf"))  # A frame with the flag "not coded".
+                packet.pts, packet.dts, packet.time_base = 59, 59, old.streams.video[0].time_base
+            packet.stream = stream
+            new.mux(packet)
+    check(tmp_path / "a.avi", [*range(59), *range(60, 100)])
+
+
 def test_frames_hidden_by_an_edit_list(tmp_path):
     path = write_clip(tmp_path / "a.mp4", numbered(100), stamps=range(-7, 93), **OPEN_H264)
     check(path, list(range(7, 100)))

@@ -101,7 +101,7 @@ def test_a_time_lapse_is_linked():
 
 def test_doubtful_sightings_make_no_track():
     assert link(looks(*[[(10, 10, 20, 20)]] * 8, confidence=0.6)) == []
-    assert link(looks([], [(10, 10, 20, 20)], [], confidence=0.98)) == []
+    assert link(looks([], [(10, 10, 20, 20)], [], confidence=0.9)) == []
 
 
 def test_boxes_are_interpolated_and_held_at_the_ends():

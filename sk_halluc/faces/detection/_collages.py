@@ -1,21 +1,23 @@
 """Training pictures for the detector: cuts of scenes, with faces and decoys pasted in."""
 
-import io
 import string
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 
 from ...imaging.color import WHITE, luminance
+from ...imaging.random_cameras import random_processing
+from ...imaging.real_cameras import Processing
 from ._networks import UNITS
 from ._poses import MIRRORED, QUARTER_TURNS, pose_of
 
 SIDE = 128
 """Of a collage, in pixels."""
 
-_TURN_SHARES = (0.67, 0.11, 0.11, 0.11)
+_TURN_SHARES = (0.74, 0.09, 0.08, 0.09)
 _KINDS = ("passer-by", "portrait", "new head", "crop", "framed crop", "decoy")
 _KIND_SHARES = np.cumsum((0.17, 0.11, 0.24, 0.14, 0.12))  # Decoys are the rest.
 _MOST_ENLARGED = 1.2  # A face that is enlarged by more is a blur.
@@ -268,7 +270,7 @@ class Collages:
             crop, _ = self._crops.draw()
             move = self._onto(crop, 0, pose, move.flip)
             self._paste(collage, crop, 0, move, pose, None if kind == "framed crop" else face)
-        if kind not in ("decoy", "passer-by") and rng.random() < 0.1:
+        if kind not in ("decoy", "passer-by") and rng.random() < 0.22:
             self._cover(collage, pose)
 
     def _onto(self, photo: Photo, index: int, pose: np.ndarray, flip: bool) -> _Move:
@@ -319,35 +321,31 @@ class Collages:
                 collage.add(landmarks, photo.trust[index], None if ellipse else frame)
 
     def _cover(self, collage: Collage, pose: np.ndarray) -> None:
-        """Hide a part of a face, as a hand, a hat or a hole would."""
+        """Hide a part of a face, as a hat, dark glasses or a hand would."""
         rng, (centre, unit) = self._rng, pose
-        middle = centre + unit * rng.uniform(0.5, 1.3) * np.exp(2j * np.pi * rng.random())
-        left, top = (max(0, int(v - 0.4 * abs(unit))) for v in (middle.real, middle.imag))
-        width, height = (rng.uniform(0.3, 1.1, 2) * abs(unit)).astype(int)
-        collage.pixels[top : top + height, left : left + width] = rng.uniform(0, 230) + rng.normal(0, 12, 3)
+        hand = rng.uniform(0.5, 1.3) * np.exp(2j * np.pi * rng.random())
+        middle, across, down, lightest = [
+            (-1j * rng.uniform(1.25, 1.6), rng.uniform(1, 1.6), 0.65, WHITE),
+            (-0.5j, 0.95, rng.uniform(0.15, 0.3), 60),
+            (hand, *rng.uniform(0.2, 0.55, 2), 230),
+        ][rng.choice(3, p=(0.5, 0.15, 0.35))]
+        left, top = (max(0, int(v - 3 * abs(unit))) for v in (centre.real, centre.imag))
+        window = np.s_[top : top + int(6 * abs(unit)), left : left + int(6 * abs(unit))]
+        offsets = (_pixel_places()[window] - centre) / unit - middle
+        mask = np.clip(5 * (1 - np.hypot(offsets.real / across, offsets.imag / down)), 0, 1)[..., None]
+        colour = lightest * rng.random() ** 1.5 + rng.normal(0, 10, 3)
+        collage.pixels[window] += mask * (colour - collage.pixels[window])
 
 
 def _photographed(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Change the light and the colour, and pass the picture through a random camera."""
     luma = luminance(pixels)[..., None]
-    pixels = luma + (pixels - luma) * np.float32(0 if rng.random() < 0.18 else rng.lognormal(0, 0.25))
+    pixels = luma + (pixels - luma) * np.float32(0 if rng.random() < 0.38 else rng.lognormal(0, 0.25))
     pixels = WHITE * (pixels.clip(0, WHITE) / WHITE) ** np.float32(rng.lognormal(0, 0.2))
     gain = rng.uniform(0.1, 0.7) if rng.random() < 0.15 else rng.uniform(0.85, 1.1)
     pixels = pixels * gain + (rng.uniform(0, 60) if rng.random() < 0.15 else 0)
-    image = Image.fromarray(pixels.clip(0, WHITE).astype(np.uint8))
-    if rng.random() < 0.5:
-        return np.asarray(image.filter(ImageFilter.UnsharpMask(0.7, int(rng.uniform(0, 90)), 0)))
-    image = image.filter(
-        ImageFilter.GaussianBlur(0.7 * rng.random())
-        if rng.random() < 0.6
-        else ImageFilter.UnsharpMask(1, 80, 0)
-    )
-    noisy = (
-        np.asarray(image)
-        + rng.standard_normal((SIDE, SIDE, 1), np.float32) * 7 * rng.random() ** 2 * gain**0.5
-    )
-    file = io.BytesIO()
-    Image.fromarray(noisy.clip(0, WHITE).astype(np.uint8)).save(
-        file, "JPEG", quality=int(rng.uniform(40, 96))
-    )
-    return np.asarray(Image.open(file))
+    if rng.random() < 0.5:  # as sharp and clean as a level of the pyramid, where pasting has blurred it
+        return Processing(sharpen=1.3 * rng.random(), sharpen_radius=0.7)(pixels[None])[0]
+    pixels = ndimage.gaussian_filter(pixels, 0.8 * rng.random() ** 2, axes=(0, 1))
+    pixels += rng.standard_normal((SIDE, SIDE, 1), np.float32) * 7 * rng.random() ** 2 * gain**0.5
+    return random_processing(rng, video_share=0.2)(pixels[None])[0]

@@ -14,13 +14,15 @@ from . import _networks as networks
 from ._networks import CELL, UNITS
 from ._poses import BOX_CENTRE, BOX_SIDE, MIRRORED, QUARTER_TURNS, enlarged, place, pose_of, to_points
 
-FACE_CONFIDENCE = 0.9
+FACE_CONFIDENCE = 0.8
 """The least confidence at which `find_faces` reports a face, chosen on the validation scenes."""
 
-_PROPOSAL_LOGIT = -1.5
+_PROPOSAL_LOGIT = -2.3
 _PIXELS_FOR_EACH_CHECK = 8_000  # bounds the time that a frame full of clutter takes
 _LEAST_CHECKS = 60
+_STRONG_LOGIT = 1.0  # Such a proposal is always checked, however large the crowd.
 _SECOND_LOOK_LOGIT = -1.0
+_PROPOSER_SHARE = 0.33
 _TILE, _TILE_MARGIN = 512, 32  # The margin is the proposer's reach.
 _BORDER = 2 * CELL
 _VIEWS_AT_ONCE = 64
@@ -64,6 +66,11 @@ def _detection(landmarks: np.ndarray, face_logit: float) -> Detection:
     side = float(BOX_SIDE * abs(unit))
     corner = complex(centre + unit * (BOX_CENTRE - nose) + (1 - side) * (0.5 + 0.5j))
     return Detection((corner.real, corner.imag, side, side), float(expit(face_logit)), to_points(landmarks))
+
+
+def _turn_prior(landmarks: np.ndarray) -> np.ndarray:
+    """Return what to add to each face's logit: faces on their side are rarer in use than in training."""
+    return np.where(abs(np.angle(pose_of(landmarks)[:, 1])) > np.pi / 3, -1.0, 0.0)
 
 
 def _poses_in(box: tuple[float, float, float, float]) -> np.ndarray:
@@ -136,11 +143,13 @@ class Detector:
     def find(self, frame: np.ndarray, least_confidence: float = FACE_CONFIDENCE) -> list[Detection]:
         """See `find_faces`."""
         pyramid = _pyramid(frame)
-        poses = self._propose(pyramid)
+        poses, proposed = self._propose(pyramid)
         first, landmarks = self._check(pyramid, poses)
         hopeful = first > min(_SECOND_LOOK_LOGIT, logit(least_confidence))
         second, landmarks = self._check_with_mirror(pyramid, pose_of(landmarks[hopeful]))
         logits = (first[hopeful] + 2 * second) / 3
+        # The networks make different mistakes, so the proposer keeps a say.
+        logits += _PROPOSER_SHARE * (proposed[hopeful] - logits) + _turn_prior(landmarks)
         order = np.argsort(-logits, kind="stable")[: np.sum(expit(logits) >= least_confidence)]
         centres, units = pose_of(landmarks[order]).T
         overlap = abs(centres[:, None] - centres) < 1.1 * np.maximum.outer(abs(units), abs(units))
@@ -154,13 +163,13 @@ class Detector:
         pyramid = _pyramid(frame[top : int(y + height + reach) + 1, left : int(x + width + reach) + 1])
         _, landmarks = self._check(pyramid, _poses_in((x - left, y - top, width, height)))
         logits, landmarks = self._check(pyramid, pose_of(landmarks))
-        # Most faces are upright, and another turn must be clearly better.
-        pose = pose_of(landmarks[np.argmax(logits + np.array([2, 0, 0, 0]))])
+        best = np.argmax(logits + 2 * _turn_prior(landmarks))
+        pose = pose_of(self._check(pyramid, pose_of(landmarks[[best]]))[1])
         logits, landmarks = self._check_with_mirror(pyramid, pose * np.array([[1, 0.9], [1, 1], [1, 1.1]]))
         return _detection(landmarks.mean(0) + complex(left, top), logits.mean())
 
-    def _propose(self, pyramid: list[np.ndarray]) -> np.ndarray:
-        """Return the poses that are worth a check, best first."""
+    def _propose(self, pyramid: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the poses that are worth a check, and their logits."""
         found, strengths = [], []
         for level, image in enumerate(pyramid):
             for tile, corner, (rows, columns) in _tiles(image):
@@ -171,11 +180,13 @@ class Detector:
                 own = (columns.start <= x) & (x < columns.stop) & (rows.start <= y) & (y < rows.stop)
                 found.append(enlarged(poses[own], 2**level))
                 strengths.append(logits[own])
-        most = _LEAST_CHECKS + pyramid[0][..., 0].size // _PIXELS_FOR_EACH_CHECK
-        best = np.concatenate(found)[np.argsort(-np.concatenate(strengths), kind="stable")[:most]]
-        # The proposer looks for whole heads, but a tight crop is all face.
+        poses, logits = np.concatenate(found), np.concatenate(strengths)
         height, width = pyramid[0].shape[:2]
-        return np.concatenate([best, _poses_in((0, 0, width, height))])
+        most = max(_LEAST_CHECKS + height * width // _PIXELS_FOR_EACH_CHECK, np.sum(logits > _STRONG_LOGIT))
+        best = np.argsort(-logits, kind="stable")[:most]
+        # The proposer looks for whole heads, but a tight crop is all face.
+        whole = _poses_in((0, 0, width, height))
+        return np.concatenate([poses[best], whole]), np.append(logits[best], [_STRONG_LOGIT] * len(whole))
 
     def _check(
         self, pyramid: list[np.ndarray], poses: np.ndarray, mirror: bool = False

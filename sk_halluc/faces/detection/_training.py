@@ -13,14 +13,15 @@ from ...network.training import Batch, import_torch
 from . import _networks as networks
 from ._collages import SIDE, Collage, Collages, Sources
 from ._networks import CELL, TYPICAL_UNIT, UNITS, VIEW_SIDE
-from ._poses import MEAN_FACE, QUARTER_TURNS, pose_of, to_points
+from ._poses import MEAN_FACE, QUARTER_TURNS, place, pose_of, to_points
 
 _N_COLLAGES = 16
 # Drawing a collage costs more than learning from it, so each stays in a pool and is used about three times.
 _N_NEW_COLLAGES, _POOL_SIZE = 5, 1500
-_N_FACE_VIEWS, _N_MINED_VIEWS, _N_OTHER_VIEWS = 52, 64, 12
+_N_FACE_VIEWS, _N_MINED_VIEWS, _N_OTHER_VIEWS = 56, 48, 8
+_N_RECALLED_VIEWS, _MOST_MISTAKES, _MISTAKEN_LOGIT = 16, 4000, -1.0
 _CENTRES = networks.cell_centres(*np.indices((SIDE // CELL, SIDE // CELL)))
-_LAST_PIXEL = (SIDE - 1) * (1 + 1j)
+_WHOLE_FRAME = np.array([[0, (SIDE - 1) * (1 + 1j)]])
 
 
 def initial_weights(rng: np.random.Generator) -> Weights:
@@ -57,10 +58,10 @@ def _cell_targets(collage: Collage) -> tuple[np.ndarray, np.ndarray]:
     return labels, shapes
 
 
-def _jittered(poses: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return poses that are off: many a little, as in a second look, and some as far as a rough box."""
+def _jittered(poses: np.ndarray, rng: np.random.Generator, spreads: tuple[float, ...]) -> np.ndarray:
+    """Return poses that are off: at a spread of 1 as far as a rough box, and at 0.2 as a second look."""
     n = len(poses)
-    spread = rng.choice([0.2, 0.3, 0.5, 1], n)
+    spread = rng.choice(spreads, n)
     shifts = spread * (rng.normal(0, 0.33, n) + 1j * rng.normal(0, 0.33, n))
     changes = spread * (rng.normal(0, 0.2, n) + 1j * rng.normal(0, 0.35, n).clip(-0.8, 0.8))
     return np.stack([poses[:, 0] + poses[:, 1] * shifts, poses[:, 1] * np.exp(changes)], -1)
@@ -99,7 +100,7 @@ def _batches(sources: Sources, seed: int, first_step: int) -> Iterator[Batch]:
             for name in ("landmarks", "trust", "frames")
         )
         chosen = np.resize(rng.permutation(learnable), _N_FACE_VIEWS + _N_OTHER_VIEWS // 2)
-        poses = _jittered(pose_of(landmarks[chosen]), rng)
+        poses = _jittered(pose_of(landmarks[chosen]), rng, (0.2, 0.3, 0.5, 1))
         # The last views show a face the wrong way up, which the checker must refuse.
         poses[_N_FACE_VIEWS:, 1] *= rng.choice(QUARTER_TURNS[1:], _N_OTHER_VIEWS // 2)
         seen = (landmarks[chosen] - poses[:, :1]) / poses[:, 1:]
@@ -116,44 +117,75 @@ def _batches(sources: Sources, seed: int, first_step: int) -> Iterator[Batch]:
         }
 
 
-def _false_views(output: np.ndarray, batch: Batch, rng: np.random.Generator) -> np.ndarray:
-    """Return views of the proposer's strongest peaks that are no face, and of some random places."""
-    pixels, owners, faces = (batch[name].cpu().numpy() for name in ("pixels", "owners", "poses"))
+def _false_places(
+    output: np.ndarray, batch: Batch, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the collage and pose of the proposer's strongest false peaks, and of some random places."""
+    owners, faces = (batch[name].cpu().numpy() for name in ("owners", "poses"))
     which, poses, _ = networks.proposals(output, np.quantile(output[..., :4].ravel()[::7], 0.95))
     n = 4 * _N_OTHER_VIEWS
     anywhere = np.stack([rng.uniform(0, SIDE, n) + 1j * rng.uniform(0, SIDE, n), rng.uniform(*UNITS, n)], -1)
     kept = []
     for images, places, count in (
         (which, poses, _N_MINED_VIEWS),
-        (rng.integers(len(pixels), size=n), anywhere, _N_OTHER_VIEWS // 2),
+        (rng.integers(len(output), size=n), anywhere, _N_OTHER_VIEWS // 2),
     ):
         sizes, true_sizes = abs(places[:, 1:]), abs(faces[:, 1])
         on_face = (abs(places[:, :1] - faces[:, 0]) < 1.3 * true_sizes + 1) & (true_sizes < 2.2 * sizes)
         free = np.flatnonzero(~(on_face & (images[:, None] == owners)).any(1))[:count]
         kept.append((images[free], places[free]))
     which, poses = map(np.concatenate, zip(*kept, strict=True))
-    poses[:, 1] *= np.exp(1j * rng.normal(0, 0.12, len(poses)))
-    return _view_features(pixels, which, poses, np.tile([0, _LAST_PIXEL], (len(poses), 1)), rng)
+    return which, poses
 
 
-def _loss(rng: np.random.Generator, layers: Layers, batch: Batch) -> Array:
-    torch = import_torch()
-    softplus = torch.nn.functional.softplus
-
-    output, labels = networks.proposer(layers, batch["cells"]).float(), batch["labels"]
-    # The focal loss of Lin et al. (2017), on the background only: a missed face cannot be won back.
-    logits, on = output[..., :4], labels == 1
+def _proposer_loss(output: Array, batch: Batch) -> Array:
+    softplus = import_torch().nn.functional.softplus
+    logits, on = output[..., :4], batch["labels"] == 1
     missed = softplus(-logits[on]).sum()
-    invented = (softplus(logits) * logits.sigmoid() * (labels == 0)).sum()
+    # A focal loss (Lin et al., 2017) on the background only, because a missed face cannot be won back.
+    invented = (softplus(logits) * logits.sigmoid() * (batch["labels"] == 0)).sum()
     misplaced = (output[..., 4:] - batch["shapes"])[on.any(-1)].abs().sum()
-    proposer_loss = (missed + invented + misplaced) / on.sum().clamp(min=1)
+    return (missed + invented + 0.5 * misplaced) / on.sum().clamp(min=1)
 
-    false = torch.from_numpy(_false_views(output.detach().cpu().numpy(), batch, rng)).to(output.device)
-    output = networks.checker(layers, torch.cat([batch["views"], false])).float()
+
+def _checker_loss(output: Array, batch: Batch) -> Array:
+    softplus = import_torch().nn.functional.softplus
     faces, others = output[:_N_FACE_VIEWS], output[_N_FACE_VIEWS:]
     wrong = (softplus(-faces[:, 0]).sum() + softplus(others[:, 0]).sum()) / len(output)
     distances = (faces[:, 1:].reshape(-1, 5, 2) - batch["offsets"]).norm(dim=-1)
-    return 0.3 * proposer_loss + wrong + 4 * (distances * batch["trust"]).mean()
+    return wrong + (distances * batch["trust"]).mean()
+
+
+class _Loss:
+    """The loss of both networks. It keeps what has fooled the checker, to show it again."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._mistakes: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MOST_MISTAKES)
+
+    def __call__(self, layers: Layers, batch: Batch) -> Array:
+        torch, rng, pixels = import_torch(), self._rng, batch["pixels"].cpu().numpy()
+        proposed = networks.proposer(layers, batch["cells"]).float()
+        which, poses = _false_places(proposed.detach().cpu().numpy(), batch, rng)
+        false = [_view_features(pixels, which, poses, _WHOLE_FRAME, rng), *self._recalled()]
+        views = torch.cat([batch["views"], torch.from_numpy(np.concatenate(false)).to(proposed.device)])
+        checked = networks.checker(layers, views).float()
+
+        answers = checked[len(batch["views"]) :][: len(poses)].detach().cpu().numpy()
+        # A mistake is kept at the pose that the checker saw in it, which is where a second look goes.
+        seen = pose_of(place(poses, networks.landmarks_of(answers)))
+        for index in np.flatnonzero(answers[:, 0] > _MISTAKEN_LOGIT):
+            self._mistakes.append((pixels[which[index]].copy(), seen[index]))
+        return 0.4 * _proposer_loss(proposed, batch) + 2 * _checker_loss(checked, batch)
+
+    def _recalled(self) -> list[np.ndarray]:
+        if not self._mistakes:
+            return []
+        rng, n = self._rng, _N_RECALLED_VIEWS
+        drawn = (self._mistakes[index] for index in rng.integers(len(self._mistakes), size=n))
+        pixels, poses = map(np.stack, zip(*drawn, strict=True))
+        views = _view_features(pixels, np.arange(n), _jittered(poses, rng, (0.2, 0.3)), _WHOLE_FRAME, rng)
+        return [views[::2], views[1::2, :, ::-1]]
 
 
 def train_detector(
@@ -170,7 +202,7 @@ def train_detector(
     rng = np.random.default_rng(seed)
     return train(
         weights or initial_weights(rng),
-        partial(_loss, rng),
+        _Loss(rng),
         partial(_batches, sources, seed),
         budget,
         rate=rate,

@@ -1,4 +1,4 @@
-"""Transparency and masks: the pixels of a picture that say nothing about the scene."""
+"""Masks and transparency: pixels that carry no information about the scene."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..imaging.simulate import spline_enlarged
+from ..imaging.interpolation import spline_enlarged
+from ._boxes import Box
 from ._frames import check_frames
 from ._result import Enhancement
 
@@ -33,14 +34,18 @@ def paste_back(frame: Any, results: Sequence[Enhancement]) -> np.ndarray:
         )
     large = spline_enlarged(frame, scales[0], np.float32)
     for result in results:
-        box = result.box.scaled(result.scale)
-
-        def ramp(start: int, length: int, whole: int, reach: float = _FEATHER * min(box.shape)) -> np.ndarray:
-            # There is nothing to fade into at the edge of the frame.
-            steps = np.arange(length) + 0.5
-            inward = np.minimum(steps if start else np.inf, steps[::-1] if start + length < whole else np.inf)
-            return np.broadcast_to(np.sin(np.pi / 2 * np.minimum(inward / reach, 1)) ** 2, length)
-
-        share = np.outer(ramp(box.y, box.height, len(large)), ramp(box.x, box.width, large.shape[1]))
-        large[box.pixels] += (result.image - large[box.pixels]) * share[(...,) + (None,) * (frame.ndim - 2)]
+        blend_in(large, result.image, result.box.scaled(result.scale))
     return large
+
+
+def blend_in(large: np.ndarray, image: np.ndarray, box: Box) -> None:
+    """Write ``image`` over the ``box`` of an enlarged frame, fading out towards its edges."""
+
+    def ramp(start: int, length: int, whole: int) -> np.ndarray:
+        # There is nothing to fade into at the edge of the frame.
+        steps, reach = np.arange(length) + 0.5, _FEATHER * min(box.shape)
+        inward = np.minimum(steps if start else np.inf, steps[::-1] if start + length < whole else np.inf)
+        return np.broadcast_to(np.sin(np.pi / 2 * np.minimum(inward / reach, 1)) ** 2, length)
+
+    share = np.outer(ramp(box.y, box.height, len(large)), ramp(box.x, box.width, large.shape[1]))
+    large[box.pixels] += (image - large[box.pixels]) * share[(...,) + (None,) * (large.ndim - 2)]

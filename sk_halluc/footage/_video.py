@@ -1,0 +1,211 @@
+"""Enhance regions in every frame of a clip, holding only one window of frames at a time."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, repeat
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from ..faces import canonical_points
+from ..imaging import warps
+from ..imaging.burst import Burst
+from ..imaging.color import cast_like
+from ..imaging.interpolation import resampled, spline_enlarged
+from ..imaging.warps import Grid
+from ..registration._agreement import agreement
+from ._boxes import Box, cut
+from ._brightness import brighten
+from ._models import built_in_model
+from ._paste import blend_in
+from ._regions import Region
+from ._sources import ClipFile, SourcePicture
+from ._true_pixels import box_warp
+from ._video_following import Follower, Place, centre_of
+from ._video_writer import check_video_size
+
+VIDEO_WINDOW = 5
+_MARGIN = 3  # frame pixels around a region that its border is made from
+_TOLERANCE = 3.0  # grey levels by which frames may disagree at no cost in weight
+_MOST_STRETCH = 0.4  # in log size; a frame that has changed by more is not fused
+_FRAMES_BACKWARDS = 32  # read at once
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """A frame, and each region's place in it."""
+
+    frame: SourcePicture
+    places: list[Place]
+
+
+def enhanced_frames(
+    source: ClipFile,
+    span: range,
+    regions: Sequence[Region],
+    *,
+    model: Pipeline | None = None,
+    window: int | None = None,
+    paste: bool = False,
+    gain: float = 1.0,
+    noise: float | None = None,
+    blur: float | None = None,
+) -> Iterator[tuple[float, np.ndarray]]:
+    """Yield the time and the RGB pixels of each enhanced frame, for :func:`write_video`.
+
+    Each frame is decoded once and registered once, to the one before it. Every window that holds it
+    composes those warps.
+
+    Parameters
+    ----------
+    source : ClipFile
+    span : range
+        The frames to enhance.
+    regions : list of Region
+        Results for single frames of ``span``, at one scale. They fix the boxes, which are then followed.
+    model : fitted Pipeline, optional
+    window : int, optional
+        How many frames to fuse for each one. By default 5.
+    paste : bool, default=False
+        Whether to give whole frames with the regions blended in, and not the one region held steady.
+    gain : float, default=1
+        For brightening, as from ``Region.gain``.
+    noise, blur : float, optional
+        As in :class:`~sk_halluc.Burst`.
+    """
+    if len(regions) != 1 and not paste:
+        raise ValueError(f"Without paste, a video shows one region; got {len(regions)}.")
+    scale, white = regions[0].result.scale, regions[0].white
+    check_video_size(*np.multiply(source.clip.shape if paste else regions[0].result.box.shape, scale))
+    followers = [_follower_at_start(source, span, region) for region in regions]
+    seen = (_Seen(frame, [follower.follow(frame) for follower in followers]) for frame in source.stream(span))
+    model = model or built_in_model()
+    latest: dict[int, np.ndarray] = {}  # each region's last result, for a frame that repeats it
+    for near, middle in _windows(seen, window or VIDEO_WINDOW):
+        frame = near[middle].frame
+        pixels = frame.picture.pixels
+        image = spline_enlarged(pixels, scale, np.float32) if paste else None
+        for i, (region, follower) in enumerate(zip(regions, followers, strict=True)):
+            place = near[middle].places[i]
+            box = place.box(follower.size).within(pixels.shape)
+            grid = (
+                Grid(box.scaled(scale).shape, box_warp(box, scale))
+                if paste
+                else _steadied(place, region.result.box, scale)
+            )
+            if not region.subject.shows_in(frame.number):
+                image = image if paste else _spline(pixels, box, grid)
+                continue
+            if not place.repeated:
+                burst = _burst([(s.frame, s.places[i]) for s in near], middle, box, grid, noise, blur)
+                latest[i] = model.predict([burst])[0]
+            if image is None:
+                image = latest[i]
+            else:
+                blend_in(image, latest[i], box.scaled(scale))
+        assert image is not None
+        yield frame.time or 0.0, cast_like(image if gain == 1 else brighten(image, gain, white), pixels.dtype)
+
+
+def _follower_at_start(source: ClipFile, span: range, region: Region) -> Follower:
+    """A track says where its face starts. Anything else is followed back from its reference frame."""
+    follower, reference = Follower(region), region.subject.reference
+    if region.subject.track is None and reference > span.start:
+        for stop in range(reference + 1, span.start, -_FRAMES_BACKWARDS):
+            for frame in reversed(
+                list(source.stream(range(max(stop - _FRAMES_BACKWARDS, span.start), stop)))
+            ):
+                follower.follow(frame)
+        follower.turn_round()
+    return follower
+
+
+def _windows(items: Iterable[_Seen], size: int) -> Iterator[tuple[list[_Seen], int]]:
+    """Yield, for each item, the at most ``size`` around it and its position among them."""
+    after = size // 2
+    recent: deque[_Seen | None] = deque(maxlen=size)
+    for count, item in enumerate(chain(items, repeat(None, after))):
+        recent.append(item)
+        if count >= after:
+            yield [seen for seen in recent if seen is not None], len(recent) - 1 - after
+
+
+def _steadied(place: Place, home: Box, scale: int) -> Grid:
+    """Return the grid on which the region has the position and size that ``home`` gave it."""
+    large, factor = Box(0, 0, home.width, home.height).scaled(scale), scale / place.zoom
+    shift = centre_of(large) - factor * place.centre
+    return Grid(large.shape, np.column_stack([factor * np.eye(2), shift]))
+
+
+def _on_cut(grid: Grid, corner: np.ndarray) -> Grid:
+    return Grid(grid.shape, warps.compose(grid.warp, warps.translation(corner)))
+
+
+def _spline(pixels: np.ndarray, box: Box, grid: Grid) -> np.ndarray:
+    around = box.grown(_MARGIN).within(pixels.shape)
+    planes = np.moveaxis(pixels[around.pixels], -1, 0).astype(np.float32)
+    return np.moveaxis(resampled(planes, _on_cut(grid, around.corner).warp, grid.shape), 0, -1)
+
+
+def _chained(places: list[Place], middle: int) -> dict[int, np.ndarray]:
+    """Return the warp onto frame ``middle`` of itself and of each distinct frame, up to any cut."""
+    onto = {middle: np.eye(2, 3)}
+    for direction, stop in ((-1, -1), (1, len(places))):
+        warp = onto[middle]
+        for j in range(middle + direction, stop, direction):
+            link = places[max(j, j - direction)]
+            if link.to_previous is None:
+                break
+            warp = warps.compose(warp, link.to_previous if direction > 0 else warps.invert(link.to_previous))
+            if abs(np.log(np.linalg.svd(warp[:, :2], compute_uv=False))).max() > _MOST_STRETCH:
+                break
+            if not link.repeated:
+                onto[j] = warp
+    return onto
+
+
+def _with_nose(eyes: np.ndarray) -> np.ndarray:
+    """Add the point that says which way up the face is."""
+    points = canonical_points()
+    return warps.apply(warps.fit_warp(points[:2], eyes), points)
+
+
+def _burst(
+    near: list[tuple[SourcePicture, Place]],
+    middle: int,
+    box: Box,
+    grid: Grid,
+    noise: float | None,
+    blur: float | None,
+) -> Burst:
+    """Cut the region out of the frames around ``middle``, with their motion and their agreement."""
+    reference, place = near[middle]
+    shape = reference.picture.pixels.shape
+    around = box.grown(_MARGIN).within(shape)
+    frames, missing, motion = [], [], []
+    for j, warp in _chained([place for _, place in near], middle).items():
+        frame = near[j][0]
+        part = around.moved(np.rint(warps.apply(warps.invert(warp), place.centre[None])[0] - place.centre))
+        frames.append(cut(frame.picture.pixels, part))
+        missing.append(cut(frame.unknown, part, True))
+        motion.append(
+            warps.compose(
+                warps.translation(-around.corner), warps.compose(warp, warps.translation(part.corner))
+            )
+        )
+    burst = Burst(
+        np.stack(frames),
+        warps=np.stack(motion),
+        missing=np.stack(missing),
+        landmarks=None if place.eyes is None else _with_nose(place.eyes) - around.corner,
+        noise=noise,
+        blur=blur,
+        quantizer=reference.quantizer or None,
+        white=np.iinfo(frames[0].dtype).max,
+        output=_on_cut(grid, around.corner),
+    )
+    if len(frames) == 1:
+        return burst
+    everywhere = np.ones(around.shape, np.float32)
+    return replace(burst, weights=agreement(burst, burst.filled(), everywhere, False, _TOLERANCE)[0])

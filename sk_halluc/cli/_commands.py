@@ -8,13 +8,16 @@ import click
 
 from .. import __version__
 from ._options import (
-    DEFAULT_WINDOW,
     FOLLOWED_SECONDS,
+    TRAINING_MINUTES,
+    FrameChoice,
+    NetworkOptions,
     Options,
     face_choice,
     finite_number,
     four_numbers,
     frame_range,
+    pixel_aspect,
     time_range,
 )
 
@@ -22,6 +25,19 @@ _SOURCE = click.Path(exists=True, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _TARGET = click.Path(path_type=Path)
 _overwrite = click.option("--overwrite", is_flag=True, help="Replace existing files, but never an input.")
+_inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=_SOURCE)
+_time = click.option(
+    "--time", metavar="START-STOP", type=time_range, help="Part of a video: 12.5-14, 1:30-1:35."
+)
+_frames = click.option(
+    "--frames", metavar="FIRST-LAST", type=frame_range, help="Part of the frames: 100-130, 100-."
+)
+_aspect = click.option(
+    "--aspect",
+    metavar="RATIO",
+    type=pixel_aspect,
+    help="A stored pixel's width over its height: 2 for a half-width recording. [default: as the file says]",
+)
 _model = click.option(
     "--model", type=_FILE, help="A model from 'sk-halluc train'. [default: built-in, for faces]"
 )
@@ -39,25 +55,69 @@ def commands() -> None:
     """
 
 
+def _refuse_together(choices: dict[str, Any], *pairs: tuple[str, str]) -> None:
+    for first, second in pairs:
+        if choices[first] and choices[second]:
+            raise click.UsageError(f"Give either --{first} or --{second}, not both.")
+
+
 @commands.command(no_args_is_help=True)
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=_SOURCE)
+@_inputs
+@click.option("-o", "--output", metavar="FILE.html", type=_TARGET, help="[default: NAME-faces.html, here]")
+@_time
+@_frames
+@_aspect
+@click.option("--json", "as_json", is_flag=True, help="Print the list as JSON.")
+@_overwrite
+def find(
+    inputs: tuple[Path, ...], output: Path | None, as_json: bool, overwrite: bool, **choices: Any
+) -> None:
+    """List the faces in a picture or video, and write a page that shows them.
+
+    On the page, which works offline, you can step through the frames, click a face or drag a box round
+    anything, and copy the command that enhances it. INPUT is as for 'enhance', and so are the faces' numbers.
+
+    \b
+    Examples:
+      sk-halluc find group.jpg
+      sk-halluc find door.mp4 --time 10:00-12:00 -o door.html
+    """
+    _refuse_together(choices, ("time", "frames"))
+    from ._find import run
+
+    run(list(inputs), output, FrameChoice(**choices), as_json, overwrite)
+
+
+@commands.command(no_args_is_help=True)
+@_inputs
 @click.option(
-    "-o", "--output", required=True, type=_TARGET, help="A .png, .tif, .jpg or .webp; with --each, a folder."
+    "-o",
+    "--output",
+    required=True,
+    type=_TARGET,
+    help="A .png, .tif, .jpg or .webp picture; an .mp4, .mov or .mkv video; with --each, a folder.",
 )
 @click.option(
     "--box",
     metavar="X,Y,W,H",
     type=four_numbers,
-    help="The region: left, top, width and height, in pixels of the upright picture. [default: detected]",
+    multiple=True,
+    help="A region: left, top, width and height, in pixels of the upright picture. Repeat it for several. "
+    "[default: the head that is found]",
 )
 @click.option(
     "--eyes",
     metavar="X1,Y1,X2,Y2",
     type=four_numbers,
+    multiple=True,
     help="The eyes' centres, the one on the picture's left first. [default: found]",
 )
 @click.option(
-    "--face", metavar="N|all", type=face_choice, help="Which detected face, counted from 1 at the left."
+    "--face",
+    metavar="N|all",
+    type=face_choice,
+    multiple=True,
+    help="Which face, as 'sk-halluc find' numbers them: from the left, or in a video as they appear.",
 )
 @click.option(
     "--scale",
@@ -66,15 +126,18 @@ def commands() -> None:
     help="Magnification. By default the least, from 2, that puts the eyes 32 pixels apart.",
 )
 @_model
-@click.option("--time", metavar="START-STOP", type=time_range, help="Part of a video: 12.5-14, 1:30-1:35.")
-@click.option("--frames", metavar="FIRST-LAST", type=frame_range, help="Part of the frames: 100-130, 100-.")
+@_time
+@_frames
+@_aspect
 @click.option("--reference", metavar="N", type=click.IntRange(0), help="The frame to enhance.")
 @click.option(
     "--window",
     metavar="N",
     type=click.IntRange(1),
-    help=f"How many frames to fuse. By default {DEFAULT_WINDOW} of a video or folder, or all files named.",
+    help="How many frames to fuse. By default all files named, or 9 of a video or folder, and more if "
+    "they are noisy or repeated.",
 )
+@click.option("--brighten", is_flag=True, help="Lift the shadows of a dark result.")
 @click.option("--paste", is_flag=True, help="Write the whole frame enlarged, with the result blended in.")
 @click.option("--mask", type=_FILE, help="A picture of the frame's size: white where to fill, else black.")
 @click.option(
@@ -97,7 +160,8 @@ def enhance(
     """Enhance a face, or with a model of text a page, sign or plate.
 
     INPUT is a picture, several frames of one scene, a folder of frames, or a video. Frames count from 0.
-    The result shows the reference frame: the first picture, or a video's sharpest frontal frame.
+    The result shows the reference frame: the first picture, or a face's best moment in a video.
+    A video as output shows every frame of the range, with the region held steady.
 
     --box, --eyes and --mask refer to the --reference frame if you give one, and otherwise to the first frame
     of the range. In a video, a box is followed from there to the best frame (for {followed} seconds, unless
@@ -108,12 +172,13 @@ def enhance(
       sk-halluc enhance photo.jpg -o face.png
       sk-halluc enhance group.jpg -o large.png --face all --paste
       sk-halluc enhance clip.mp4 -o face.png --time 1:30-1:35 --report face.html
+      sk-halluc enhance clip.mp4 -o face.mp4 --face 2 --time 1:30-1:35
       sk-halluc enhance photos -o results --each
     """
     options = Options(**choices)
-    for first, second in (("time", "frames"), ("face", "box"), ("face", "eyes")):
-        if choices[first] and choices[second]:
-            raise click.UsageError(f"Give either --{first} or --{second}, not both.")
+    _refuse_together(choices, ("time", "frames"), ("face", "box"), ("face", "eyes"))
+    if options.box and options.eyes and len(options.box) != len(options.eyes):
+        raise click.UsageError("Give --eyes once for each --box, or not at all.")
 
     # Imports are most of a small job, and the collector would search their objects in vain, now and at exit.
     gc.disable()
@@ -135,7 +200,7 @@ enhance.help = str(enhance.help).format(followed=FOLLOWED_SECONDS)
 @_landmarks
 @click.option(
     "--prior",
-    type=click.Choice(["mixture", "neighbors", "paper"]),
+    type=click.Choice(["mixture", "network", "neighbors", "paper"]),
     help="A neighbors or paper model holds its training images. [default: mixture; for a font, neighbors]",
 )
 @click.option(
@@ -157,8 +222,26 @@ enhance.help = str(enhance.help).format(followed=FOLLOWED_SECONDS)
     multiple=True,
     help="For a font: its size in the pictures to be enlarged. Repeat for several, by default 6, 8 and 11.",
 )
+@click.option(
+    "--minutes",
+    metavar="N",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    help=f"For a network: how long to train. [default: {TRAINING_MINUTES}, unless --steps is given]",
+)
+@click.option("--steps", metavar="N", type=click.IntRange(1), help="For a network: the most steps to take.")
+@click.option(
+    "--checkpoint",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="For a network: save progress here, and resume from it if it exists.",
+)
+@click.option(
+    "--from-scratch", is_flag=True, help="For a network of faces: do not start from the built-in one."
+)
 @_overwrite
-def train(**arguments: Any) -> None:
+def train(
+    minutes: float | None, steps: int | None, checkpoint: Path | None, from_scratch: bool, **arguments: Any
+) -> None:
     """Fit a model for 'enhance --model', and print its error on held-out images.
 
     SOURCE is a folder of sharp photos with one face each, sharp pages (with --text), or a font file.
@@ -169,12 +252,15 @@ def train(**arguments: Any) -> None:
     \b
     Examples:
       sk-halluc train portraits -o faces.npz
+      sk-halluc train portraits -o faces.npz --prior network --minutes 30 --checkpoint faces.pt
       sk-halluc train scans --text --scale 2 -o book.npz
       sk-halluc train DejaVuSans.ttf -o signs.npz
     """
+    if (minutes or steps or checkpoint or from_scratch) and arguments["prior"] != "network":
+        raise click.UsageError("--minutes, --steps, --checkpoint and --from-scratch need --prior network.")
     from ._train import run
 
-    run(**arguments)
+    run(network=NetworkOptions(minutes, steps, checkpoint, from_scratch), **arguments)
 
 
 @commands.command(no_args_is_help=True)

@@ -1,7 +1,6 @@
 """``sk-halluc demo``: the built-in model on two portraits, and a freshly trained one on text."""
 
 import itertools
-import os
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from ..pretrained import load_face_model
 from ..report import NOTICE
 from ._evaluate import word_errors
 from ._messages import say, working
+from ._outputs import free_name
 
 _FACE_SCALES, _TEXT_SCALE = (4, 8), 4
 _LINE, _FONT_SIZE = "Pack my box with five dozen jugs", 28
@@ -32,8 +32,7 @@ _Panels = list[tuple[str, np.ndarray]]
 
 def run() -> None:
     """Print the errors, and write the comparison under the first free name."""
-    names = itertools.chain(["sk-halluc-demo.png"], (f"sk-halluc-demo-{n}.png" for n in itertools.count(2)))
-    path = Path(next(name for name in names if not os.path.lexists(name)))
+    path = free_name(Path("sk-halluc-demo.png"))
     with atomic_write(path) as file:
         _draw(_faces(), _text()).savefig(file, format="png")
     say(f"Wrote {path}.")

@@ -1,32 +1,46 @@
 """One job of ``sk-halluc enhance``: from the frames of one scene to the files that show its result."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from ..footage import Enhancement, detect_faces, enhance, is_face_model, paste_back
-from ..footage._masks import bounds, conceal, enlarged_alpha
-from ..imaging.color import cast_like
+from ..footage import (
+    MAX_FRAMES,
+    VIDEO_FORMATS,
+    ClipFile,
+    Region,
+    Source,
+    SourcePicture,
+    Subject,
+    enhance_subjects,
+    enhanced_frames,
+    is_face_model,
+    pasted_picture,
+    read_frame,
+    write_video,
+)
 from ..io.images import Picture, output_format, write_image
-from ._inputs import Frame, Shot, read_shot
-from ._messages import progress, say, working
+from ._choices import choose_subjects
+from ._inputs import open_frames
+from ._messages import comma_separated, progress, say, working
 from ._options import Options
 from ._outputs import Outputs
-
-_MASK_MARGIN = 8  # pixels around a mask from which it is filled
+from ._shell import command_line
 
 
 @dataclass(frozen=True)
-class Region:
-    """An enhanced box, as a result and as a picture like the input, and the file that holds it."""
+class Job:
+    """The ``files`` of one scene, the ``inputs`` by which the user named them, and where the result goes."""
 
-    result: Enhancement
-    picture: Picture
+    inputs: list[Path]
+    files: list[Path]
     output: Path
+
+    @property
+    def video(self) -> bool:
+        return self.output.suffix.lower() in VIDEO_FORMATS
 
 
 @dataclass(frozen=True)
@@ -43,149 +57,129 @@ class Enhancer:
     def faces(self) -> bool:
         return self.model is None or is_face_model(self.model)
 
-    def run(self, files: list[Path], output: Path) -> tuple[list[Frame], list[Region]]:
-        """Enhance the scene in ``files`` and write it. Return the frames fused, and each box's result."""
+    def run(self, job: Job) -> list[tuple[Region, Path]]:
+        """Enhance a scene and write it. Return each region with the file that holds it."""
         options = self.options
-        numbered = options.face == "all" and not options.paste
-        self.outputs.check(_numbered(output, 1) if numbered else output)
-        shot, missing = self._concealed(read_shot(files, options, self.faces))
-        reference = shot.frames[0].picture
-        output_format(output, reference)
-        boxes = self._boxes(shot)
-        paths = [_numbered(output, n) if numbered else output for n in range(1, len(boxes) + 1)]
-        for path in paths:
+        self.outputs.check(self._path(job, next((n for n in options.face if n != "all"), 1)))
+        source, span = open_frames(job.files, options, self.mask)
+        window = self._window(job, source, span)
+        first = read_frame(source, span.start if options.reference is None else options.reference)
+        _check_format(job, source, first)
+        find = command_line("find", job.inputs, options)
+        subjects = choose_subjects(source, span, first, options, faces=self.faces, video=job.video, find=find)
+        groups: dict[Path, list[Subject]] = {}
+        for subject in subjects:
+            groups.setdefault(self._path(job, subject.number), []).append(subject)
+        for path in groups:
             self.outputs.check(path)
 
-        results = self._enhance(shot, missing, boxes)
-        self._check_holes(shot.frames[0], missing, results)
-        regions = [
-            Region(result, _like(reference, result.image, result.box.pixels, result.scale), path)
-            for result, path in zip(results, paths, strict=True)
-        ]
-        pictures = {region.output: region.picture for region in regions}
-        if options.paste:
-            with working("Enlarging the frame"):
-                pictures = {output: self._pasted(reference, missing, results)}
-        for path, picture in pictures.items():
-            write_image(path, picture, overwrite=self.outputs.overwrite)
+        results = {
+            path: self._enhance(source, span, window, group)
+            for path, group in progress(groups.items(), "Enhancing", "file")
+        }
+        self._check_mask([region for regions in results.values() for region in regions])
+        for path, regions in results.items():
+            if isinstance(source, ClipFile) and job.video:
+                self._write_video(path, source, span, regions)
+            else:
+                self._write_picture(path, source, regions)
             self.outputs.keep(path)
-        for region in regions:
-            _announce(shot, region)
-        return shot.frames, regions
+        return [(region, path) for path, regions in results.items() for region in regions]
 
-    def _concealed(self, shot: Shot) -> tuple[Shot, np.ndarray | None]:
-        height, width = shot.frames[0].picture.pixels.shape[:2]
-        if self.mask is None and all(frame.picture.alpha is None for frame in shot.frames):
-            return shot, None
-        if self.mask is not None and self.mask.shape != (height, width):
-            raise ValueError(
-                f"The mask {self.options.mask} is {self.mask.shape[1]}×{len(self.mask)}, "
-                f"but {shot.frames[0].path} is {width}×{height}."
+    def _path(self, job: Job, number: object) -> Path:
+        options = self.options
+        several = "all" in options.face or max(len(options.face), len(options.box), len(options.eyes)) > 1
+        return job.output.with_stem(f"{job.output.stem}-{number}") if several and not options.paste else job.output
+
+    def _window(self, job: Job, source: Source, span: range) -> int | None:
+        reference, window = self.options.reference, self.options.window
+        if reference is not None and reference not in span:
+            raise ValueError(f"--reference {reference} is not among the frames {span[0]} to {span[-1]}.")
+        if window is None and not (isinstance(source, ClipFile) or job.inputs[0].is_dir()):
+            window = len(span)
+        if window and window > MAX_FRAMES:
+            raise ValueError(f"{window:,} frames are past the limit of {MAX_FRAMES}. Fuse fewer with --window.")
+        return window
+
+    def _enhance(self, source: Source, span: range, window: int | None, subjects: list[Subject]) -> list[Region]:
+        options = self.options
+        with working("Enhancing"):
+            return enhance_subjects(
+                source,
+                span,
+                subjects,
+                window=window,
+                scale=options.scale,
+                model=self.model,
+                noise=options.noise,
+                blur=options.blur,
+                n_alternatives=self.n_alternatives,
             )
-        pictures, unknown = zip(*(conceal(frame.picture, self.mask) for frame in shot.frames), strict=True)
-        if unknown[0].all():
-            raise ValueError(f"{shot.frames[0].path} is all transparent or masked.")
-        frames = [replace(frame, picture=new) for frame, new in zip(shot.frames, pictures, strict=True)]
-        return replace(shot, frames=frames), np.stack(unknown)
 
-    def _boxes(self, shot: Shot) -> list[Any]:
-        options, reference = self.options, shot.frames[0]
-        if options.box or options.eyes or not self.faces:
-            return shot.boxes or [options.box]
-        boxes = detect_faces(reference.picture.pixels) if shot.boxes is None else shot.boxes
-        place = (
-            str(reference.path) if reference.time is None else f"frame {reference.number} of {reference.path}"
-        )
-        if not boxes:
-            raise ValueError(
-                f"No face was found in {reference.path}. Say where it is with --box X,Y,W,H: its left, top, "
-                f"width and height in pixels of {'that picture' if reference.time is None else place}."
-            )
-        if options.face == "all" or (options.face is None and len(boxes) == 1):
-            return boxes
-        if options.face is None or options.face > len(boxes):
-            listed = "; ".join(f"{n} at {_numbers(box)}" for n, box in enumerate(boxes, 1))
-            raise ValueError(
-                f"Found {len(boxes)} face{'s' * (len(boxes) > 1)} in {place}: {listed} (X,Y,W,H). "
-                "Choose with --face N, or --face all."
-            )
-        return [boxes[options.face - 1]]
-
-    def _enhance(self, shot: Shot, missing: Any, boxes: list[Any]) -> list[Enhancement]:
-        options, scale, results = self.options, self.options.scale, {}
-        enhance_box = partial(
-            enhance,
-            [frame.picture.pixels for frame in shot.frames],
-            eyes=options.eyes and (options.eyes[:2], options.eyes[2:]),
-            model=self.model,
-            missing=missing,
-            noise=options.noise,
-            blur=options.blur,
-            quantizer=shot.quantizer,
-            n_alternatives=self.n_alternatives,
-        )
-        # Faces pasted into one frame share the scale that the smallest needs.
-        order = sorted(range(len(boxes)), key=lambda i: boxes[i] and boxes[i][2])
-        for i in progress(order, "Faces", "face") if len(boxes) > 1 else order:
-            with working("Enhancing"):
-                results[i] = enhance_box(box=boxes[i], scale=scale)
-            scale = results[i].scale if options.paste else scale
-        return [results[i] for i in range(len(boxes))]
-
-    def _check_holes(self, reference: Frame, missing: np.ndarray | None, results: list[Enhancement]) -> None:
-        for box in (result.box for result in results):
-            if missing is not None and missing[0][box.pixels].all():
-                raise ValueError(f"The box {_numbers(box)} of {reference.path} is all transparent or masked.")
+    def _check_mask(self, regions: list[Region]) -> None:
         if self.mask is None or self.options.paste:
             return
-        if not any(self.mask[result.box.pixels].any() for result in results):
+        if not any(self.mask[region.result.box.pixels].any() for region in regions):
             raise ValueError(
-                f"The mask {self.options.mask} lies outside the box {_numbers(results[0].box)}, so "
+                f"The mask {self.options.mask} lies outside the box {comma_separated(regions[0].result.box)}, so "
                 "the result would not show it filled. Add --paste, or give a --box that holds it."
             )
 
-    def _pasted(self, reference: Picture, missing: Any, results: list[Enhancement]) -> Picture:
-        frame, scale = reference.pixels.copy(), results[0].scale
-        if self.mask is not None:
-            # The frame shows through outside the boxes and along their seams, so it needs filling too.
-            rows, columns = bounds(self.mask, _MASK_MARGIN)
-            box = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
-            whole = enhance(
-                [frame], box=box, eyes=results[0].eyes, scale=scale, model=self.model, missing=missing[0]
-            )
-            for result in (whole, *results):
-                part, holes = frame[result.box.pixels], self.mask[result.box.pixels]
-                blocks = result.image.reshape(len(part), scale, -1, scale, *part.shape[2:])
-                part[holes] = cast_like(blocks.mean((1, 3)), frame.dtype)[holes]
-        everything = slice(0, len(frame)), slice(0, frame.shape[1])
-        return _like(reference, paste_back(frame, results), everything, scale)
+    def _gain(self, regions: list[Region]) -> float:
+        return min(region.gain for region in regions) if self.options.brighten else 1.0
 
+    def _write_picture(self, path: Path, source: Source, regions: list[Region]) -> None:
+        if self.options.paste:
+            with working("Enlarging the frame"):
+                picture = pasted_picture(regions, self._gain(regions), self.mask, self.model)
+        else:
+            picture = regions[0].picture(regions[0].result.image, self._gain(regions))
+        write_image(path, picture, overwrite=self.outputs.overwrite)
+        for region in regions:
+            result, reference, frames = region.result, region.shot.reference, ""
+            if source.n_frames > 1:
+                where = reference.path.name if reference.time is None else f"{reference.time:.2f} s"
+                frames = (
+                    f" of frame {reference.number} ({where}); {len(result.frames_used)} of the "
+                    f"{len(region.shot.frames)} frames read counted"
+                )
+            say(f"Wrote {path}: ×{result.scale}, box {comma_separated(result.box)}{frames}.")
+            _warn_if_no_face(region)
 
-def _like(source: Picture, image: np.ndarray, part: tuple[slice, slice], scale: int) -> Picture:
-    """Give an enlarged ``part`` of ``source`` its depth, transparency and colour profile."""
-    alpha = None if source.alpha is None else enlarged_alpha(source.alpha, part, scale)
-    return Picture(cast_like(image, source.pixels.dtype), alpha, source.icc_profile)
-
-
-def _numbered(path: Path, number: int) -> Path:
-    return path.with_stem(f"{path.stem}-{number}")
-
-
-def _numbers(box: Any) -> str:
-    return ",".join(map(str, box))
-
-
-def _announce(shot: Shot, region: Region) -> None:
-    result, reference, frames = region.result, shot.frames[0], ""
-    if shot.n_available > 1:
-        where = reference.path.name if reference.time is None else f"{reference.time:.2f} s"
-        frames = (
-            f" of frame {reference.number} ({where}); {len(result.frames_used)} of the "
-            f"{len(shot.frames)} frames read counted"
+    def _write_video(self, path: Path, source: ClipFile, span: range, regions: list[Region]) -> None:
+        options = self.options
+        frames = enhanced_frames(
+            source,
+            span,
+            regions,
+            model=self.model,
+            window=options.window,
+            paste=options.paste,
+            gain=self._gain(regions),
+            noise=options.noise,
+            blur=options.blur,
         )
-    say(f"Wrote {region.output}: ×{result.scale}, box {_numbers(result.box)}{frames}.")
-    if result.looks_like_face is False:
+        counted = progress(frames, "Writing", "frame", len(span))
+        count = write_video(path, counted, source.clip.rate, overwrite=self.outputs.overwrite)
+        say(f"Wrote {path}: ×{regions[0].result.scale}, {count} frames, from {span[0]} to {span[-1]}.")
+        for region in regions:
+            _warn_if_no_face(region)
+
+
+def _check_format(job: Job, source: Source, first: SourcePicture) -> None:
+    """Refuse an output that cannot hold the result, before any search."""
+    if not isinstance(source, ClipFile):
+        if job.video:
+            raise ValueError(f"Cannot write {job.output}: only a video has the timing for one. Use .png.")
+        output_format(job.output, first.picture)
+    elif not job.video:
+        # The first frame may be grey where later ones are not.
+        output_format(job.output, Picture(np.zeros((1, 1, 3), first.picture.pixels.dtype)))
+
+
+def _warn_if_no_face(region: Region) -> None:
+    if region.result.looks_like_face is False:
         say(
-            f"Warning: the box {_numbers(result.box)} of {reference.path} does not look like a frontal face, "
-            "so the detail may be wrong. Check --box, or give --eyes."
+            f"Warning: the box {comma_separated(region.result.box)} of {region.shot.reference.path} does not "
+            "look like a face, so the detail may be wrong. Check --box, or give --eyes."
         )

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-FAILURES = (ValueError, OSError, MemoryError)
-"""What bad input or a lack of resources raises."""
+FAILURES = (ValueError, OSError, MemoryError, ImportError)
+"""What bad input, a lack of resources or a missing extra raises."""
 
 _PATIENCE = 1.0  # seconds of work before a bar appears
 _Item = TypeVar("_Item")
@@ -17,7 +17,8 @@ _Item = TypeVar("_Item")
 
 def say(message: str) -> None:
     """Print one line, above any progress bar."""
-    tqdm.write(" ".join(message.splitlines()), sys.stderr)
+    text = message.encode(errors="replace").decode()  # A file's name need not be valid text.
+    tqdm.write(" ".join(text.splitlines()), sys.stderr)
 
 
 def explain(error: BaseException) -> str:
@@ -31,9 +32,19 @@ def explain(error: BaseException) -> str:
     return str(error)
 
 
-def progress(items: Iterable[_Item], label: str, unit: str) -> Iterable[_Item]:
+def comma_separated(numbers: Iterable[int]) -> str:
+    """Write a box as ``--box`` takes it."""
+    return ",".join(map(str, numbers))
+
+
+def on_terminal() -> bool:
+    """Return whether anyone would see a progress bar."""
+    return sys.stderr.isatty()
+
+
+def progress(items: Iterable[_Item], label: str, unit: str, total: int | None = None) -> Iterable[_Item]:
     """Count the items off on a terminal, if they take long."""
-    return tqdm(items, label, unit=unit, delay=_PATIENCE, leave=False, disable=None)
+    return tqdm(items, label, total, unit=unit, delay=_PATIENCE, leave=False, disable=None)
 
 
 @contextmanager

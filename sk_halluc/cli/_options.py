@@ -6,27 +6,45 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-DEFAULT_WINDOW = 9
 FOLLOWED_SECONDS = 4
+TRAINING_MINUTES = 10
 
 
 @dataclass(frozen=True)
-class Options:
-    """How to enhance an input. The fields are the options of ``sk-halluc enhance``."""
+class FrameChoice:
+    """Which frames to read, and how. The fields are options of both ``find`` and ``enhance``."""
 
-    box: tuple[float, ...] | None
-    eyes: tuple[float, ...] | None
-    face: int | Literal["all"] | None
-    scale: int | None
-    model: Path | None
     time: tuple[float, float | None] | None
     frames: tuple[int, int | None] | None
+    aspect: float | None
+
+
+@dataclass(frozen=True)
+class Options(FrameChoice):
+    """How to enhance an input. The fields are the options of ``sk-halluc enhance``."""
+
+    box: tuple[tuple[float, ...], ...]
+    eyes: tuple[tuple[float, ...], ...]
+    face: tuple[int | Literal["all"], ...]
+    scale: int | None
+    model: Path | None
     reference: int | None
     window: int | None
     paste: bool
+    brighten: bool
     mask: Path | None
     noise: float | None
     blur: float | None
+
+
+@dataclass(frozen=True)
+class NetworkOptions:
+    """How to train a network. The fields are options of ``sk-halluc train``."""
+
+    minutes: float | None
+    steps: int | None
+    checkpoint: Path | None
+    from_scratch: bool
 
 
 def four_numbers(text: str) -> tuple[float, ...]:
@@ -46,6 +64,18 @@ def finite_number(text: str) -> float:
     if not 0 <= float(text) < math.inf:
         raise ValueError(f"{text!r} is not a number from 0 up.")
     return float(text)
+
+
+def pixel_aspect(text: str) -> float:
+    """Parse a pixel's width over its height.
+
+    >>> pixel_aspect("2"), pixel_aspect("3:4"), pixel_aspect("3/2")
+    (2.0, 0.75, 1.5)
+    """
+    match = re.fullmatch(r"(\d*\.?\d+)(?:[:/]([1-9]\d*))?", text.strip())
+    if not match or not 1 / 8 <= (aspect := float(match[1]) / float(match[2] or 1)) <= 8:
+        raise ValueError(f"{text!r} is not a number or a ratio from 1:8 to 8, such as 2 or 4:3.")
+    return aspect
 
 
 def face_choice(text: str) -> int | str:

@@ -1,5 +1,6 @@
 """Decide, before any long work, whether a file may be written."""
 
+import itertools
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,12 @@ def _identity(path: Path) -> object:
         return os.path.realpath(path)
     status = path.stat()
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
+
+
+def free_name(path: Path) -> Path:
+    """Return ``path`` or, if that is taken, the first of NAME-2, NAME-3 and so on that is not."""
+    numbered = (path.with_stem(f"{path.stem}-{n}") for n in itertools.count(2))
+    return next(name for name in itertools.chain([path], numbered) if not os.path.lexists(name))
 
 
 class Outputs:

@@ -10,11 +10,15 @@ _MOST_HELD_OUT_SUBJECTS = 30
 
 
 class Split(NamedTuple):
-    """Images to fit on, images to measure on, and a few words that say what the latter are."""
+    """Images to fit on, images to measure on, and a few words that say what the latter are.
+
+    ``subjects`` says whom each image to fit on shows, if they are faces.
+    """
 
     train: list[np.ndarray]
     held_out: list[np.ndarray]
     description: str
+    subjects: np.ndarray | None = None
 
 
 def marked_for_training(faces: Bunch) -> np.ndarray:
@@ -43,7 +47,10 @@ def split_faces(faces: Bunch) -> Split:
                 "The table's split column must mark some rows 'train', and leave some subject out of those."
             )
         return Split(
-            list(faces.images[fitted]), list(faces.images[unseen]), "face(s) outside the train split"
+            list(faces.images[fitted]),
+            list(faces.images[unseen]),
+            "face(s) outside the train split",
+            faces.subjects[fitted],
         )
     count = len(set(faces.subjects))
     if count < 2:
@@ -54,4 +61,9 @@ def split_faces(faces: Bunch) -> Split:
         1, test_size=min(max(count // 10, 1), _MOST_HELD_OUT_SUBJECTS), random_state=0
     )
     train, held_out = next(splitter.split(faces.images, groups=faces.subjects))
-    return Split(list(faces.images[train]), list(faces.images[held_out]), "face(s) of other subjects")
+    return Split(
+        list(faces.images[train]),
+        list(faces.images[held_out]),
+        "face(s) of other subjects",
+        faces.subjects[train],
+    )

@@ -20,11 +20,13 @@ class Run:
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
-    """Run a command that must succeed, in an empty folder. A string is split at spaces; a path is not."""
+    """Run a command that must succeed, in an empty folder. A string is split at spaces; a path or list is not."""
     monkeypatch.chdir(tmp_path)
 
     def run(*parts, status=0):
-        words = [word for part in parts for word in (part.split() if isinstance(part, str) else [str(part)])]
+        words = []
+        for part in parts:
+            words += part.split() if isinstance(part, str) else part if isinstance(part, list) else [str(part)]
         result = Run(main(words), *capsys.readouterr())
         assert result.status == status, result.err
         return result
@@ -73,3 +75,11 @@ def photo(cli, small):
 @pytest.fixture(scope="session")
 def write_clip():
     return partial(clips.write_clip, rate=10, crf="12", g="250")
+
+
+@pytest.fixture
+def visits(cli, small, write_clip):
+    """50 frames of 128×64 in 5 s. A face is at the left in frames 5 to 19, and one at the right in 30 to 44."""
+    frames = np.full((50, 64, 128, 3), 170, np.uint8)
+    frames[5:20, 8:56, 8:48], frames[30:45, 8:56, 80:120] = small, small[:, ::-1]
+    write_clip("visits.mp4", frames)

@@ -44,6 +44,7 @@ def test_several_faces(cli, refused, small):
     Image.fromarray(np.hstack([small, small[:, ::-1]])).save("two.png")
     line = refused("enhance two.png -o out.png")
     assert "2 faces" in line and "--face N" in line and "--face all" in line
+    assert line.endswith("sk-halluc find two.png")
     assert "2 faces" in refused("enhance two.png -o out.png --face 3")
 
     left, right = job(cli("enhance two.png -o out.png --face all --json"))["results"]
@@ -57,10 +58,51 @@ def test_several_faces(cli, refused, small):
     assert pixels("both.png").shape == (96, 160, 3)
 
 
+def test_several_boxes(cli, refused, small):
+    Image.fromarray(np.hstack([small, small])).save("two.png")
+    results = job(cli("enhance two.png -o out.png --json --box 46,8,28,30", BOX))["results"]
+    assert [(r["output"]["name"], r["box"][0]) for r in results] == [("out-1.png", 46), ("out-2.png", 6)]
+    cli("enhance two.png -o both.png --paste --box 46,8,28,30", BOX)
+    for left, name in ((46, "out-1.png"), (6, "out-2.png")):
+        inside = pixels("both.png")[48:136, 4 * left + 16 : 4 * left + 96]
+        np.testing.assert_allclose(inside, pixels(name)[16:-16, 16:-16], atol=1)
+    assert "once for each" in refused("enhance two.png -o x.png --box 1,1,9,9 --eyes 1,2,3,4", BOX, status=2)
+
+
+def test_default_crop_holds_the_whole_head(cli, portraits):
+    Image.fromarray(portraits.photos[0]).reduce(4).save("whole.png")
+    x, y, width, height = job(cli("enhance whole.png -o out.png --json"))["results"][0]["box"]
+    # In the full photo, the hair spans x from 165 to 285 and starts at y = 25, and the chin is at y = 175.
+    assert 4 * x <= 165 and 4 * (x + width) >= 285 and 4 * y <= 25 and 4 * (y + height) >= 175
+
+
+@pytest.mark.parametrize("options", ["", "--paste"])
+def test_brighten_lifts_only_a_dark_result(cli, photo, small, options):
+    Image.fromarray(small // 8).save("dark.png")
+    for name in ("photo", "dark"):
+        cli(f"enhance {name}.png -o {name}-plain.png", BOX, options)
+        cli(f"enhance {name}.png -o {name}-bright.png --brighten", BOX, options)
+    np.testing.assert_array_equal(pixels("photo-bright.png"), pixels("photo-plain.png"))
+    assert pixels("dark-plain.png").mean() < 25 and 70 < pixels("dark-bright.png").mean() < 130
+    # Brightening the rounded picture would leave at most its 32 levels.
+    assert len(np.unique(pixels("dark-bright.png").max(2))) > 80
+
+
+def test_faces_of_a_clip_are_its_tracks(cli, refused, visits):
+    assert refused("enhance visits.mp4 -o out.png --frames 1-").endswith("find visits.mp4 --frames 1-")
+    first, second = job(cli("enhance visits.mp4 -o out.png --face all --json"))["results"]
+    assert 5 <= first["reference"] < 20 and 30 <= second["reference"] < 45
+    assert job(cli("enhance visits.mp4 -o b.png --face 2 --json"))["results"][0]["box"] == second["box"]
+    assert job(cli("enhance visits.mp4 -o c.png --face 2 --reference 38 --json"))["reference"] == 38
+    assert job(cli("enhance visits.mp4 -o d.png --reference 38 --json"))["results"][0]["box"][0] > 64
+    assert "not in frame 10" in refused("enhance visits.mp4 -o e.png --face 2 --reference 10")
+    assert "Warning: Face" in cli("enhance visits.mp4 -o f.png --face all --paste").err
+
+
 def test_no_face(cli, refused):
     Image.linear_gradient("L").resize((40, 48)).save("ramp.png")
     assert "--box X,Y,W,H" in refused("enhance ramp.png -o out.png")
-    assert "does not look like a frontal face" in cli("enhance ramp.png -o out.png", BOX).err
+    assert "does not look like a face" in cli("enhance ramp.png -o out.png", BOX).err
 
 
 def test_pasted_frame_holds_the_result_and_has_no_seam(cli, photo, small):
@@ -161,6 +203,17 @@ def test_long_folder_is_read_only_around_the_reference(cli, refused, small):
         Image.fromarray(small).save(f"frames/{number}.png")
     assert sorted(numbers(cli("enhance frames -o out.png --reference 100 --json", BOX))) == [*range(96, 105)]
     assert "limit of 200" in refused("enhance -o all.png", *Path("frames").iterdir())
+
+
+def test_each_keeps_inputs_of_one_name_apart(cli, small, write_clip):
+    for folder, level in (("x", 1), ("y", 2)):
+        Path(folder).mkdir()
+        Image.fromarray(small // level).save(f"{folder}/a.png")
+    write_clip(Path("clip.mkv"), [small // 4] * 2).rename("y/a_2.rec")
+    Path("y/notes.txt").write_text("no clip")
+    cli("enhance x y -o out --each", BOX)
+    means = {path.name: pixels(path).mean() for path in Path("out").iterdir()}
+    assert sorted(means, key=means.get) == ["a_2.png", "a_3.png", "a.png"]
 
 
 def test_each_goes_on_past_a_bad_file(cli, small, tmp_path):

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pillow_heif
 import pytest
 import tifffile
 from PIL import Image, ImageCms
@@ -59,9 +58,8 @@ def test_sixteen_bits_are_kept(cli, refused, enhanced, photo, small):
     assert "16-bit depth" in refused("enhance deep.tif -o out.jpg", BOX)
 
 
-@pytest.mark.parametrize(("name", "mode"), [("a.gif", "P"), ("a.jpg", "CMYK"), ("IMG.HEIC", "RGB")])
+@pytest.mark.parametrize(("name", "mode"), [("a.gif", "P"), ("a.jpg", "CMYK")])
 def test_other_kinds_of_picture(enhanced, photo, small, name, mode):
-    pillow_heif.register_heif_opener()
     image = Image.fromarray(small)
     (image.quantize() if mode == "P" else image.convert(mode)).save(name, quality=98)
     assert abs(enhanced(name) - enhanced("photo.png")).mean() < 5
@@ -123,3 +121,36 @@ def test_limits(refused, photo, monkeypatch):
     monkeypatch.setattr("sk_halluc.io.images.MAX_READ_PIXELS", 48 * 40)
     Path("unread.png").touch()
     assert "2 frames of 40×48 are past the limit" in refused("enhance photo.png unread.png -o out.png")
+
+
+def test_any_decodable_file_is_a_clip(cli, small, write_clip):
+    frames = [np.roll(small, i, 1) for i in range(3)]
+    write_clip(Path("camera.h264"), frames).rename("camera.dav")
+    first, *others = map(Image.fromarray, frames)
+    first.save("loop.png", save_all=True, append_images=others, duration=40)
+    for name in ("camera.dav", "loop.png"):
+        (job,) = json.loads(cli("enhance -o out.png --overwrite --json", name, BOX).out)["jobs"]
+        assert len(job["results"][0]["frames"]) == 3
+
+
+def test_half_width_recording_equals_one_with_a_flag(enhanced, refused, photo, small, write_clip):
+    narrow = [np.asarray(Image.fromarray(small).reduce((2, 1)))]
+    write_clip("flagged.mp4", narrow, sar=2)
+    write_clip("bare.mp4", narrow)
+    np.testing.assert_array_equal(enhanced("bare.mp4", "--aspect 2:1"), enhanced("flagged.mp4"))
+    assert "--aspect is for a video" in refused("enhance photo.png -o x.png --aspect 2")
+
+
+@pytest.mark.parametrize("method", [Image.NEAREST, Image.BICUBIC])
+def test_screenshot_gives_what_its_original_does(cli, photo, small, method):
+    screen = Image.new("RGB", (150, 144))
+    screen.paste(Image.fromarray(small).resize((120, 144), method), (30, 0))
+    screen.save("screen.png")
+    cli("enhance photo.png -o original.png --box 6,8,28,30 --scale 6")
+    (job,) = json.loads(cli("enhance screen.png -o out.png --box 48,24,84,90 --json").out)["jobs"]
+    (result,) = job["results"]
+    assert (result["box"], result["scale"]) == ([48, 24, 84, 90], 2)
+    assert result["eyes"][0] == pytest.approx([30 + 3 * 14.8, 3 * 21.3], abs=4)
+    assert abs(np.asarray(Image.open("out.png"), float) - Image.open("original.png")).mean() < 1.5
+    cli("enhance screen.png -o bar.png --box 20,24,112,90 --scale 1")
+    assert np.asarray(Image.open("bar.png"))[:, :10].max() == 0

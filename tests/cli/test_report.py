@@ -72,3 +72,16 @@ def test_report_shows_nothing_that_transparency_hides(cli, small):
         cli(f"enhance {name}.png -o {name}.tif --report {name}.html --box 6,8,28,30 --scale 2")
     np.testing.assert_equal(Page("a.html").images, Page("b.html").images)
     assert not Page("a.html").images["Result, ×2"][:7, :, 3].any()
+
+
+def test_report_brightens_a_dark_result_and_explains_the_frames(cli, small):
+    for name, pixels in (("a", small // 8), ("same", small // 8), ("other", small[::-1] // 8)):
+        Image.fromarray(pixels).save(f"{name}.png")
+    run = cli("enhance a.png same.png other.png -o out.png --report r.html --json --box 6,8,28,30")
+    page, frames = Page("r.html"), json.loads(run.out)["jobs"][0]["results"][0]["frames"]
+    assert page.images["Result, brightened"].mean() > 4 * np.mean(Image.open("out.png"))
+    np.testing.assert_array_equal(page.images["The whole frame"], small // 8)
+    assert '<rect x="6" y="8" width="28" height="30"/>' in Path("r.html").read_text("utf-8")
+    assert [frame["used"] for frame in frames] == [True, False, False]
+    assert frames[1]["note"] == "It repeats frame 0." and frames[1]["note"] in page.text
+    assert frames[2]["note"] and frames[2]["note"] in page.text

@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from sk_halluc import load_model
 from sk_halluc.datasets import make_text_pages
 from sk_halluc.persistence import holds_images
 
+EYES = "right_eye_x,right_eye_y,left_eye_x,left_eye_y"
 FONT = Path(str(files("matplotlib") / "mpl-data/fonts/ttf/DejaVuSerif.ttf"))
 
 
@@ -81,13 +83,14 @@ def faces(cli, portraits):
         Image.fromarray(face[:, ::-1]).save(f"faces/{name}2.png")
 
 
-def test_faces_are_split_by_subject_from_a_spreadsheet(cli, faces, photo):
+def test_faces_are_split_by_subject_from_a_spreadsheet(cli, refused, faces, photo):
     rows = [f"{name}{i}.png;{name};31,0;63;63;63" for name in "ab" for i in (1, 2)]
     header = "File;Subject;Right eye x;Right eye y;Left eye x;Left eye y"
     Path("faces/Landmarks.csv").write_text("\n".join([header, *rows]), "utf-8-sig")
-    run = cli("train faces -o faces.npz")
+    assert "--include-images" in refused("train faces -o faces.npz")
+    run = cli("train faces -o faces.npz --include-images")
     assert "mixture prior on 2 images" in run.out and "Held out: 2 face(s)" in run.out
-    assert "contains" not in run.err
+    assert "contains its training images" in run.err
     cli("enhance photo.png -o out.png --model faces.npz --box 6,8,28,30 --scale 3")
     assert Image.open("out.png").size == (84, 90)
 
@@ -129,6 +132,25 @@ def test_faces_without_landmarks(cli, sharp):
     assert "on 1 images" in run.out and "contains its training images" in run.err
     for reason in ("two.png shows 2 faces", "none.png shows no faces", "cut.jpg is truncated"):
         assert reason in run.err
+
+
+def test_network_starts_from_the_built_in_one_and_resumes(cli, refused, faces):
+    pytest.importorskip("torch")
+    rows = [f"31,63,63,63,{name}{i}.png,{name}" for name in "ab" for i in (1, 2)]
+    Path("faces/landmarks.csv").write_text("\n".join([f"{EYES},file,subject", *rows]))
+    train = "train faces --prior network --include-images --checkpoint work.pt --steps"
+    ((error, spline),) = errors(run := cli(train, "2 -o first.npz"))
+    assert error < 0.9 * spline and "built-in model" in run.out
+    cli(train, "1 -o second.npz")  # The checkpoint has already spent this budget.
+    prior = load_model("second.npz")["prior"]
+    assert (prior.n_steps_, prior.checkpoint) == (2, None)
+    assert "it is an input" in refused(train, "1 -o work.pt --overwrite")
+
+
+def test_network_needs_pytorch_and_its_options_need_a_network(refused, faces, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert "'train' extra" in refused("train faces -o m.npz --prior network")
+    assert "need --prior network" in refused("train faces -o m.npz --minutes 3", status=2)
 
 
 def test_refusals_come_before_the_work(refused, faces):

@@ -1,0 +1,110 @@
+"""The evidence for an enhancement, as plain data and as one self-contained HTML page."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..footage import Region
+from ..imaging.color import WHITE, white_level
+from ..io.images import Picture
+from ._pages import cropped, data_url, plain_name, render
+
+NOTICE = "The added detail is estimated, not recorded. It does not establish identity, or what a text says."
+
+_PANEL_SIDE, _THUMBNAIL_SIDE = 1024, 160
+_DARK_GAIN = 2.0  # A result that brightening would change by this much is also shown brightened.
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None or not math.isfinite(value) else round(float(value), 3)
+
+
+def region_facts(region: Region) -> dict[str, Any]:
+    """Return a region's facts as data that JSON can hold."""
+    result = region.result
+    return {
+        "number": region.subject.number,
+        "reference": region.shot.reference.number,
+        "box": list(map(int, result.box)),
+        "scale": result.scale,
+        "eyes": None if result.eyes is None else result.eyes.astype(float).round(2).tolist(),
+        "face_likeness": _rounded(result.face_likeness),
+        "looks_like_face": None if result.looks_like_face is None else bool(result.looks_like_face),
+        "noise": _rounded(result.noise),
+        "blur": _rounded(result.blur),
+        "frames": _frame_facts(region),
+    }
+
+
+def _frame_facts(region: Region) -> list[dict[str, Any]]:
+    result, shot, rows = region.result, region.shot, []
+    fused = {frame.number: i for i, frame in enumerate(shot.fused)}
+    for frame in shot.frames:
+        i = fused.get(frame.number)
+        rows.append(
+            {
+                "number": frame.number,
+                "file": plain_name(frame.path.name),
+                "time": _rounded(frame.time),
+                "used": i in result.frames_used,
+                "weight": 0.0 if i is None else _rounded(result.frame_weights[i]),
+                "residual": None if i is None else _rounded(result.residuals[i]),
+                "note": f"It repeats frame {shot.repeats[frame.number]}."
+                if i is None
+                else getattr(result, "frame_notes", [""] * len(fused))[i],
+            }
+        )
+    return rows
+
+
+def region_figures(region: Region) -> dict[str, Any]:
+    """Return the pictures that :func:`render_report` shows for one region."""
+    from matplotlib import colormaps
+
+    result, reference = region.result, region.shot.reference.picture
+    white, surroundings = white_level(reference.pixels), result.box.grown(min(result.box.shape) // 4)
+
+    def panel(image: np.ndarray) -> str:
+        return data_url(region.picture(image), _PANEL_SIDE, white)
+
+    def coloured(shares: np.ndarray) -> str:
+        return data_url(Picture(colormaps["magma"](shares, bytes=True)[..., :3]), _PANEL_SIDE, WHITE)
+
+    std = np.atleast_3d(result.std)[..., 0] * (WHITE / white)
+    top, gain = max(math.ceil(np.percentile(std, 99.5)), 1), region.gain
+    return {
+        "whole": data_url(reference, _PANEL_SIDE, white),
+        "shape": reference.pixels.shape[:2],
+        "input": data_url(cropped(reference, result.box), _PANEL_SIDE, white),
+        "spline": panel(result.spline),
+        "result": panel(result.image),
+        "gain": gain,
+        "brightened": [
+            data_url(region.picture(image, gain), _PANEL_SIDE, region.white)
+            for image in (result.spline, result.image)
+            if gain >= _DARK_GAIN
+        ],
+        "uncertainty": coloured(std / top),
+        "legend": coloured(np.linspace(0, 1, 64)[None]),
+        "legend_top": top,
+        "alternatives": [] if result.alternatives is None else list(map(panel, result.alternatives)),
+        "frames": [
+            data_url(cropped(frame.picture, surroundings), _THUMBNAIL_SIDE, white)
+            for frame in region.shot.frames
+        ],
+    }
+
+
+def render_report(facts: dict[str, Any], figures: Sequence[Sequence[dict[str, Any]]]) -> str:
+    """Return the page, which loads nothing and runs no script.
+
+    Parameters
+    ----------
+    facts : dict
+        What ``sk-halluc enhance --json`` prints.
+    figures : list of lists of dict
+        From :func:`region_figures`, for each result of each job.
+    """
+    return render("report.html", **facts, figures=figures)

@@ -104,9 +104,9 @@ class Timeline:
         if done < total and (self._counts != ~packets["hidden"])[done - 8 : done].any():
             done = count(done - 8, total)
         empty = (packets["size"] < _EMPTY_MPEG4_BYTES) & (codec.canonical_name == "mpeg4")
-        for number in np.union1d(np.flatnonzero(packets["corrupt"] | empty), jumps).tolist():
+        for number in map(int, np.union1d(np.flatnonzero(packets["corrupt"] | empty), jumps)):
             # After a splice, frames may be lost up to the next key frame and just beyond it.
-            key = int(np.append(self._keys, total)[np.searchsorted(self._keys, int(number))])
+            key = int(self._keys[self._keys >= number].min(initial=total))
             if min(key + _REORDERING, total) > done:
                 done = count(max(number - 1, done), key + _REORDERING)
 

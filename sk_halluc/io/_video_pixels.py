@@ -48,6 +48,7 @@ class Display:
         filters = [self._crop, ("scale", scale), ("format", layout)]
         if frame.interlaced_frame and len({(f.width, f.height, f.format.name) for f in frames}) > 1:
             frames, position = [frame], 0
+        pixels: np.ndarray
         if frame.interlaced_frame:
             pixels = apply_filters(frames, [("bwdif", "mode=send_frame"), *filters], position).to_ndarray()
         else:

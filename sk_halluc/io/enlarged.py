@@ -1,7 +1,8 @@
 """Find and undo the enlargement of a picture, as in a screenshot of a player."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -101,12 +102,13 @@ class Enlargement:
             return False
         misfit = ndimage.uniform_filter(self._cell_means(rest**2), 3)
         detail = ndimage.uniform_filter(sum(slope**2 for slope in np.gradient(true)), 3)
-        # The usual misfit is noise, plus a share of the detail for a kernel that is not quite the one used.
+        # The usual misfit is noise, plus a share of the detail for clipping or a slightly wrong kernel.
         textured, busy = detail > (white / WHITE) ** 2 / 4, detail >= np.quantile(detail[detail > 0], 0.75)
         if not textured.any():
             return False
         noise = np.median(misfit[textured]) + 0.1 * (white / WHITE) ** 2
-        sharp = misfit > 5 * (noise + np.median(misfit[busy] / detail[busy]) * detail)
+        share = max(np.median(misfit[busy] / detail[busy]), 1e-3)
+        sharp = misfit > 5 * (noise + share * detail)
         sharp = sharp[self._down.inside, self._across.inside]
         if box is None:
             return bool(ndimage.uniform_filter(sharp.astype(float), 7, mode="constant").max() < 0.7)
@@ -149,9 +151,9 @@ def find_enlargement(pixels: np.ndarray, box: Sequence[float] | None = None) -> 
         windows += [_around(box, times, pixels.shape) for times in (3, 1.5, 1)]
     for window, before in zip(windows, [None, *windows], strict=False):
         if window != before and min(pixels[window].shape[:2]) >= _MIN_SIDE:
-            for enlargement in _candidates(pixels, _without_borders(pixels, window)):
-                if enlargement._explains(pixels, box):
-                    return enlargement
+            enlargement = _coarsest(pixels, _without_borders(pixels, window))
+            if enlargement and enlargement._explains(pixels, box):
+                return enlargement
     return None
 
 
@@ -214,8 +216,8 @@ def _least_gain(lattice: Lattice, kernel: str, lines: np.ndarray) -> float:
     return 6 if lattice.factor < 3 else 15 if stepped else 3
 
 
-def _candidates(pixels: np.ndarray, window: _Window) -> Iterator[Enlargement]:
-    """Yield the enlargements that the rows and the columns agree on, coarsest first."""
+def _coarsest(pixels: np.ndarray, window: _Window) -> Enlargement | None:
+    """Return the greatest enlargement that the rows and the columns agree on."""
     lines = _lines(pixels[window])
 
     def clear(axis: int) -> list[Lattice]:
@@ -230,6 +232,13 @@ def _candidates(pixels: np.ndarray, window: _Window) -> Iterator[Enlargement]:
     def misfit_if_clipped(axis: int, lattice: Lattice, kernel: str) -> float:
         # Too lenient to find a lattice by, since nearly any fits black and white print.
         return float(np.mean(invert(lines[axis], WHITE, fit(axis, lattice, kernel)[1])[1] ** 2))
+
+    def best_fit(axis: int, lattice: Lattice, kernel: str) -> Interpolation:
+        # A picture that was not cropped holds a whole number of cells, which is exact where it fits.
+        factor = lines[axis].shape[1] / round(lines[axis].shape[1] / lattice.factor)
+        whole = replace(lattice, factor=factor, centre=(factor - 1) / 2)
+        exact = fit(axis, whole, kernel)[0] < 1.05 * fit(axis, lattice, kernel)[0] + _ROUNDING
+        return fit(axis, whole if exact else lattice, kernel)[1]
 
     def convinces(axis: int, lattice: Lattice) -> bool:
         moved = fit(axis, lattice, "Lanczos", 0.5)[0]
@@ -248,4 +257,5 @@ def _candidates(pixels: np.ndarray, window: _Window) -> Iterator[Enlargement]:
             }
             misfits["Mitchell"] *= 1.2  # It blurs, so undoing it by mistake would sharpen.
             kernel = min(misfits, key=misfits.__getitem__)
-            yield Enlargement(window, fit(0, pair[0], kernel)[1], fit(1, pair[1], kernel)[1], kernel)
+            return Enlargement(window, best_fit(0, pair[0], kernel), best_fit(1, pair[1], kernel), kernel)
+    return None

@@ -50,7 +50,7 @@ def test_original_pixels_come_back(method, factor, cut):
     # At ×2, bilinear is exactly bicubic of a slightly softer picture.
     limit = 1e-9 if method == Image.NEAREST else 6 if (method, factor) == (Image.BILINEAR, 2) else 1.5
     assert error(found, pixels, (-2 * cut, -cut)) < limit
-    assert cut or found.shape == (36, 32)
+    assert cut or (found.shape, found.factor.tolist()) == ((36, 32), [factor, factor])
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -12,7 +12,8 @@ from sk_halluc.io.atomic import atomic_write
 from sk_halluc.io.images import read_image
 
 # The shares of the examples. Scenes and pages teach it to leave alone what is not a face.
-_SHARES = {"everyday": 0.72, "portraits": 0.21, "scenes": 0.06, "pages": 0.01}
+_SHARES = {"everyday": 0.66, "portraits": 0.23, "scenes": 0.1, "pages": 0.01}
+_RATE = 0.7  # A run of hours does better with smaller steps than one of minutes.
 
 
 def training_photos(fairface: Path, scenes: Path) -> list[tuple[np.ndarray, np.ndarray | None]]:
@@ -53,20 +54,24 @@ def main() -> None:
     )
     parser.add_argument("--seed", type=int, default=0, help="give another with --go-on, for new examples")
     parser.add_argument("--checkpoint", type=Path, default=Path("checkpoints/faces.pt"))
+    parser.add_argument("--jobs", type=int, help="processes; all but one make examples")
     arguments = parser.parse_args()
 
     photos, eyes = zip(*training_photos(arguments.fairface, arguments.scenes), strict=True)
     network = NetworkRegressor(
         "simulated",
         init="faces" if arguments.go_on else None,
-        learning_rate=arguments.go_on or 1,
+        learning_rate=arguments.go_on or _RATE,
         max_minutes=arguments.minutes,
         checkpoint=arguments.checkpoint,
+        n_jobs=arguments.jobs,
         verbose=True,
         random_state=arguments.seed,
-    ).fit(None, photos, eyes)
+    ).fit(None, photos, eyes=eyes)
     with atomic_write(arguments.output, overwrite=True) as file:
-        np.savez_compressed(file, **network.weights_)
+        np.savez_compressed(
+            file, **{name: weight.astype(np.float16) for name, weight in network.weights_.items()}
+        )
     print(f"Trained for {network.n_steps_:,} steps.")
 
 

@@ -12,7 +12,7 @@ from .camera import Camera
 from .real_cameras import Processing, quantizer_step, sharpened
 from .warps import compose, scaling, translation
 
-_IDEAL_SHARE = 0.3
+_IDEAL_SHARE, _IDEAL_BURST_SHARE = 0.35, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ def _noise(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
 
 def _drift(times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw each frame's shift: a steady drift and a shake, or anywhere within a pixel."""
-    if rng.random() < 0.25:
+    if rng.random() < 0.35:
         shifts = rng.uniform(-0.5, 0.5, (len(times), 2))
     else:
         pace = 0.03 if rng.random() < 0.15 else _log_uniform(rng, 0.1, 0.5)
@@ -96,7 +96,7 @@ def _deformed(frames: np.ndarray, times: np.ndarray, rng: np.random.Generator) -
 
 def random_shot(image: np.ndarray, scale: int, n_frames: int, rng: np.random.Generator) -> Shot:
     """Photograph an ``(H, W, 3)`` image, in grey levels of 255, with pixels ``scale`` times as large."""
-    ideal = rng.random() < _IDEAL_SHARE
+    ideal = rng.random() < (_IDEAL_SHARE if n_frames == 1 else _IDEAL_BURST_SHARE)
     times = np.arange(n_frames) - (n_frames // 2 if rng.random() < 0.6 else rng.integers(n_frames))
     shifts = _drift(times, rng) if n_frames > 1 else np.zeros((1, 2))
     blur, fill_factor = 0.0, 1.0
@@ -128,14 +128,14 @@ def random_shot(image: np.ndarray, scale: int, n_frames: int, rng: np.random.Gen
         [camera.project(np.ascontiguousarray(plane) ** power) for plane in image.transpose(2, 0, 1)], -1
     )
     frames = frames.clip(0) ** (1 / power)
-    rigid = n_frames == 1 or rng.random() < (0.6 if ideal else 0.35)
+    rigid = n_frames == 1 or rng.random() < (0.75 if ideal else 0.35)
     if not rigid:
         frames = _deformed(frames, times, rng)
     processing = Processing()
     if not ideal:
         if rng.random() < 0.15:
             frames = sharpened(frames, rng.uniform(0.1, 0.5), 0.7)  # as bicubic and Lanczos reduction do
-        noise = float(rng.choice([0, rng.uniform(0.5, 3), _log_uniform(rng, 3, 16)], p=[0.15, 0.62, 0.23]))
+        noise = float(rng.choice([0, rng.uniform(0.5, 3), _log_uniform(rng, 3, 16)], p=[0.15, 0.67, 0.18]))
         spread = noise * np.sqrt(0.2 + frames.clip(0) / 128) if rng.random() < 0.3 else noise
         frames = frames + spread * _noise(frames.shape, rng)
         processing = random_processing(rng, 0.7 if n_frames > 1 else 0.12)

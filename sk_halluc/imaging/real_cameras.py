@@ -3,6 +3,7 @@
 import io
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -53,7 +54,10 @@ def through_video(
     padded = np.pad(frames, [(0, 0), *margins] + [(0, 0)] * (frames.ndim - 3), "edge")
     step = str(int(np.clip(round(quantizer_step(crf) / 2), 1, 31)))
     rate = {"qp" if fixed else "crf": str(crf), "preset": preset}
-    options = {"h264": rate, "hevc": {**rate, "x265-params": "log-level=none:pools=none:frame-threads=1"}}
+    options: dict[str, Any] = {
+        "h264": rate,
+        "hevc": {**rate, "x265-params": "log-level=none:pools=none:frame-threads=1"},
+    }
     encoder = av.CodecContext.create(CODECS[codec], "w")
     assert isinstance(encoder, av.VideoCodecContext)
     encoder.height, encoder.width = padded.shape[1:3]

@@ -14,6 +14,7 @@ Array = Any
 
 Weights = dict[str, Array]
 
+_LEAK = 0.04
 _WINDOW_NUMBERS = 500_000  # as many as stay in the processor's cache
 
 
@@ -22,9 +23,23 @@ def relu(x: Array) -> Array:
     return np.maximum(x, 0, out=x) if isinstance(x, np.ndarray) else x.relu()
 
 
+def leaky_relu(x: Array) -> Array:
+    """Return ``max(x, 0.04 x)``. Unlike with :func:`relu`, a unit that falls silent can still learn."""
+    if isinstance(x, np.ndarray):
+        return np.maximum(x, _LEAK * x, out=x)
+    from torch.nn.functional import leaky_relu
+
+    return leaky_relu(x, _LEAK)
+
+
 def like(x: Array, other: Array) -> Array:
     """Give ``x`` the type of ``other``, so that a sum of the two keeps a tensor's half precision."""
     return x if isinstance(x, np.ndarray) else x.to(other.dtype)
+
+
+def split(x: Array, sizes: tuple[int, ...]) -> list[Array]:
+    """Cut the last axis into parts."""
+    return np.split(x, np.cumsum(sizes[:-1]), -1) if isinstance(x, np.ndarray) else list(x.split(sizes, -1))
 
 
 def fold(x: Array, factor: int) -> Array:
@@ -106,6 +121,13 @@ class Layers:
         channels = x.shape[-1]
         hidden = relu(self.conv(f"{name}.inner1", x, channels, gain=2**0.5))
         return x + self.conv(f"{name}.inner2", hidden, channels, gain=0)
+
+    def damped_block(self, name: str, x: Array) -> Array:
+        """The same with leaky units and half the residual, which keeps its units alive through a long run."""
+        channels = x.shape[-1]
+        hidden = leaky_relu(self.conv(f"{name}.inner1", x, channels, gain=2**0.5))
+        change = self.conv(f"{name}.inner2", hidden, channels, gain=0)
+        return x + change / 2 if isinstance(x, np.ndarray) else x.add(change, alpha=0.5)
 
     def table(self, name: str, rows: Array, shares: Array, shape: tuple[int, int]) -> Array:
         """Blend ``(..., k)`` ``rows`` of a learned table by their ``shares``. The table starts at zero."""

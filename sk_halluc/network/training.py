@@ -47,6 +47,22 @@ def import_torch() -> Any:
     return torch
 
 
+class _Identity:
+    """A PyTorch dataset that returns its keys."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return key
+
+
+def prefetched(make: Callable[[Any], Any], keys: Iterator[Any], n_workers: int) -> Iterator[Any]:
+    """Return ``map(make, keys)``, computed ahead in ``n_workers`` other processes."""
+    data = import_torch().utils.data
+    ahead = {"prefetch_factor": 12} if n_workers else {}
+    return iter(
+        data.DataLoader(_Identity(), None, sampler=keys, collate_fn=make, num_workers=n_workers, **ahead)
+    )
+
+
 class _Run:
     """All that a checkpoint holds: the weights, their running mean, the optimisers and the time spent."""
 

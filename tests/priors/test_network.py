@@ -117,3 +117,9 @@ NetworkRegressor().fit(np.zeros((1, 4, 4)), np.zeros((1, 8, 8)))
         "install the 'train' extra"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
+
+
+def test_a_network_of_one_subject_counts_as_holding_its_images(tmp_path):
+    one = np.repeat(FACES[:1], 30, 0)
+    with pytest.raises(ValueError, match="include_images"):
+        save_model(tiny().fit(degrade(one, 4), one), tmp_path / "model.npz")

@@ -1,6 +1,6 @@
 """A convolutional network as the prior."""
 
-from ._evidence import TOLERANCE
-from ._regressor import NetworkRegressor
+from ._evidence import SCALE, TOLERANCE
+from ._regressor import NetworkRegressor, built_in_weights
 
-__all__ = ["TOLERANCE", "NetworkRegressor"]
+__all__ = ["SCALE", "TOLERANCE", "NetworkRegressor", "built_in_weights"]

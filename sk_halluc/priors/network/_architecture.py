@@ -1,4 +1,4 @@
-"""The network: its inputs, its layers and its loss.
+"""The network: its inputs and its layers.
 
 It is a residual network on the frame's own pixels, with a middle part at half their resolution, which
 sees the whole of a small face. Its last layer gives each frame pixel a 4×4 block of detail, to add to a
@@ -10,20 +10,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ...imaging.color import from_planes
 from ...imaging.warps import block_mean
-from ...network.layers import Array, Layers, Weights, fold, like, relu, unfold
+from ...network.layers import Array, Layers, Weights, fold, leaky_relu, like, split, unfold
 from ...network.training import Batch
 from ._evidence import SCALE, Evidence
 
 STD_SCALES = (1, 2, SCALE)
 """The magnifications at which it gives a standard deviation."""
 
+BLOCK = 3 * SCALE**2
+"""The numbers of detail for each frame pixel: three planes for each of its 4×4 pixels."""
+
 _LEAST_CONTRAST = 6.0  # grey levels; fainter images are not stretched to full contrast
+_USUAL_CONTRAST, _GREATEST_INPUT = 50.0, 8.0
 # The learned map over a face, in eye distances from the point between the eyes.
 _MAP_CORNER, _MAP_SHAPE, _MAP_STEP = complex(-2, -2), (37, 33), 1 / 8
-_TO_RGB = from_planes(np.eye(3, dtype=np.float32)).astype(np.float32)
-_STD_WEIGHT, _CAMERA_WEIGHT = 0.03, 0.02
 
 
 def _facts(evidence: Evidence, level: float, contrast: float) -> list[float]:
@@ -33,7 +34,7 @@ def _facts(evidence: Evidence, level: float, contrast: float) -> list[float]:
     return [
         level / 64 - 2,
         np.log(contrast / 30),
-        evidence.reference[1:].any(),
+        bool(evidence.reference[1:].any()),
         evidence.fusions is not None,
         0 if evidence.density is None else np.log(4 * evidence.density.mean() + 0.1),
         *((0, 0, 0) if evidence.pose is None else (1, 2 * np.log(abs(across) / 8), 3 * np.angle(across))),
@@ -76,15 +77,17 @@ def blocks_of(planes: np.ndarray, scale: int) -> np.ndarray:
 def network_inputs(batch: list[Evidence]) -> Batch:
     """Return the inputs for images of one size, with even sides. Each is in units of its own contrast."""
     shape = (len(batch), *batch[0].known.shape)
-    planes, fusions = np.zeros((*shape, 32), np.float32), np.zeros((*shape, SCALE**2, 4), np.float32)
+    planes, (softs, sharpers) = np.zeros((*shape, 32), np.float32), np.zeros((2, *shape, BLOCK), np.float32)
     facts, contrasts, gains = [], [], []
-    for item, own, fused in zip(batch, planes, fusions, strict=True):
+    for item, own, soft, sharper in zip(batch, planes, softs, sharpers, strict=True):
         means, spread = item.reference.mean((1, 2)), float(np.sqrt(item.reference.var((1, 2)).sum()))
         contrast = spread + _LEAST_CONTRAST
-        own[..., :3] = (item.reference.transpose(1, 2, 0) - means * (1, 0.5, 0.5)) * (1, 2, 2) / contrast
+        own[..., :3] = (item.reference.transpose(1, 2, 0) - means) * (1, 2, 2) / contrast
+        own[..., 1:3] += means[1:] / _USUAL_CONTRAST
         own[..., 3] = ~item.known
         if item.fusions is not None and item.density is not None and item.misfits is not None:
-            fused[:] = blocks_of(item.fusions / contrast, SCALE)
+            fused = blocks_of(item.fusions / contrast, SCALE)
+            soft[:], sharper[..., ::3] = fused[..., 1:].reshape(soft.shape), fused[..., 0] - fused[..., 1]
             own[..., 4:20] = 3 * fused[..., 0]
             own[..., 20:24] = blocks_of(block_mean(item.fusions[1:2], 2), 2)[..., 0] * (6 / contrast)
             own[..., 24:26] = block_mean(item.fusions[2:], SCALE).transpose(1, 2, 0) * (10 / contrast)
@@ -96,10 +99,12 @@ def network_inputs(batch: list[Evidence]) -> Batch:
     # Fine detail is faint beside broad shapes, and the network learns faster when the two are alike.
     pixels = planes[..., :3]
     pixels[:] = 3.5 * pixels - 3 * ndimage.uniform_filter(pixels, 3, mode="nearest", axes=(1, 2))
+    planes.clip(-_GREATEST_INPUT, _GREATEST_INPUT, out=planes)
     rows, shares = _map_places(batch)
     inputs = {
         "planes": planes,
-        "fusions": fusions,
+        "soft": softs,
+        "sharper": sharpers,
         "facts": facts,
         "contrast": contrasts,
         "gain": gains,
@@ -112,7 +117,7 @@ class Outputs(NamedTuple):
     """What the network says, in units of each image's contrast."""
 
     detail: Array
-    """``(n, h, w, 16, 3)``: what to add to the spline."""
+    """``(n, h, w, BLOCK)``: what to add to the spline."""
     log_std: list[Array]
     """``(n, h, w, scale²)`` for each of ``STD_SCALES``."""
     camera: Array
@@ -124,15 +129,18 @@ def forward(layers: Layers, inputs: Batch, n_channels: int, n_blocks: int) -> Ou
 
     def blocks(name: str, x: Array) -> Array:
         for i in range(n_blocks):
-            x = layers.block(f"{name}{i}", x)
+            x = layers.damped_block(f"{name}{i}", x)
         return x
 
     def modulated(name: str, x: Array, context: Array) -> tuple[Array, Array]:
         """Scale and shift each channel by what the whole image shows, such as its blur and noise."""
         context = context + layers.linear(f"{name}.summary", x.mean((1, 2)), n_channels)
-        hidden = relu(layers.linear(f"{name}.hidden", context, 2 * n_channels, 2**0.5))[:, None, None]
+        hidden = (
+            leaky_relu(layers.linear(f"{name}.hidden", context, 2 * n_channels, 2**0.5))[:, None, None] * 0.3
+        )
         gain, shift = (layers.linear(f"{name}.{part}", hidden, x.shape[-1], 0) for part in ("gain", "shift"))
-        return x * (1 + gain) + shift, context
+        # The gain is bounded, or an unusual image would be amplified again and again.
+        return x * (1 + gain / (1 + gain * gain / 4) ** 0.5) + shift, context
 
     context = layers.linear("facts", inputs["facts"], n_channels)
     x = layers.conv("first", inputs["planes"], n_channels, gain=2)
@@ -144,16 +152,18 @@ def forward(layers: Layers, inputs: Batch, n_channels: int, n_blocks: int) -> Ou
     coarse = blocks("middle", layers.linear("inner_fold", fold(x, 2), 2 * n_channels))
     x = x + unfold(layers.linear("inner_unfold", coarse, 4 * n_channels, 0.5), 2)
     x, context = modulated("late", x, context)
-    last = layers.conv("last", blocks("up", x), 3 * SCALE**2 + 2 + sum(m**2 for m in STD_SCALES), gain=0)
+    std_sizes = tuple(m**2 for m in STD_SCALES)
+    last = layers.conv("last", blocks("up", x), BLOCK + 2 + sum(std_sizes), gain=0)
 
+    detail, gates, log_std = split(last, (BLOCK, 2, sum(std_sizes)))
     # Passing a fusion on through the layers would round it, so each has a gate of its own.
-    detail, sharp_gate, soft_gate, rest = (last[..., part] for part in np.s_[:48, 48:49, 49:50, 50:])
-    fusions, rest = inputs["fusions"], 0.3 * rest - 2
-    detail = detail.reshape(*fusions.shape[:-1], 3) * (0.2 * inputs["gain"][:, None, None, None, None])
-    detail = detail + (1 + 0.3 * soft_gate[..., None]) * fusions[..., 1:]
-    detail[..., 0] += 0.3 * sharp_gate * (fusions[..., 0] - fusions[..., 1])
-    camera = layers.linear("camera", relu(layers.linear("camera.hidden", context, 2 * n_channels)), 3, 0)
-    return Outputs(detail, [rest[..., :1], rest[..., 1:5], rest[..., 5:]], camera)
+    detail = detail * (0.2 * inputs["gain"][:, None, None, None])
+    sharp_gate, soft_gate = split(0.3 * gates, (1, 1))
+    detail = detail + (1 + soft_gate) * inputs["soft"] + sharp_gate * inputs["sharper"]
+    camera = layers.linear(
+        "camera", leaky_relu(layers.linear("camera.hidden", context, 2 * n_channels)), 3, 0
+    )
+    return Outputs(detail, split(0.3 * log_std - 2, std_sizes), camera)
 
 
 def initial_weights(n_channels: int, n_blocks: int, rng: np.random.Generator) -> Weights:
@@ -164,34 +174,3 @@ def initial_weights(n_channels: int, n_blocks: int, rng: np.random.Generator) ->
     layers = Layers({}, rng)
     forward(layers, network_inputs([blank]), n_channels, n_blocks)
     return layers.weights
-
-
-def loss(layers: Layers, batch: Batch, n_channels: int, n_blocks: int) -> Array:
-    """Return each image's RMS error over the spline's, with small terms for the deviations and the camera.
-
-    The deviations are fitted by Gaussian likelihood, with the errors held fixed.
-    """
-    outputs, counted = forward(layers, batch, n_channels, n_blocks), batch["counted"][..., None]
-    error = ((outputs.detail - batch["detail"]) @ batch["detail"].new_tensor(_TO_RGB)).float()
-    total = (
-        ((error.square() * counted[..., None]).mean((1, 2, 3, 4)) + 1e-8)
-        .sqrt()
-        .div(batch["spline_error"])
-        .mean()
-    )
-    fine = error.detach()
-    halves = fine.reshape(*fine.shape[:3], 2, 2, 2, 2, 3).mean((4, 6)).flatten(3, 4)
-    for log_std, errors, share in zip(
-        outputs.log_std, (halves.mean(3, True), halves, fine), (0.2, 0.3, 1), strict=True
-    ):
-        log_std = log_std.float().clamp(-7, 3)
-        squares = errors.square().mean(-1) + (0.1 / batch["contrast"][:, None, None, None]) ** 2
-        total = (
-            total + _STD_WEIGHT * share * ((log_std + squares * (-2 * log_std).exp() / 2) * counted).mean()
-        )
-    # Absolute errors give the median, which for a clean image is no blur at all.
-    return (
-        total
-        + _CAMERA_WEIGHT
-        * ((outputs.camera - batch["camera"]).abs() @ batch["camera"].new_tensor([2, 1, 1])).mean()
-    )

@@ -19,8 +19,9 @@ SCALE = 4
 TOLERANCE = 3.0
 """The disagreement between frames, in grey levels, that registration should leave to the network."""
 
+_GREY = 0.01  # Smaller colour differences are the rounding errors of grey that was stored as RGB.
 # The noise, in grey levels, that the two fusions allow for: one trusts the frames and one doubts them.
-_SHARP_NOISE, _SOFT_NOISE = 0.6, 5.0
+_SHARP_NOISE, _SOFT_NOISE = 0.4, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +116,8 @@ def _splatted(places: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) ->
 def gather_evidence(burst: Burst, pose: np.ndarray | None) -> Evidence:
     """Fuse a registered burst."""
     trust, planes = burst.trust(), burst.planes()
+    if abs(planes[1:]).max(initial=0) < _GREY:
+        planes = planes[:1]
     known = trust[0] > 0
     reference = np.zeros((3, *known.shape), np.float32)
     reference[: len(planes)] = _filled(planes[:, 0], known)
@@ -127,7 +130,7 @@ def gather_evidence(burst: Burst, pose: np.ndarray | None) -> Evidence:
     observation = Observation(replace(burst, blur=None, fill_factor=None), grid, 1.0)
     spline, prior = enlarged_planes(reference, SCALE), smoothness(grid.shape)
     soft = [solve(observation, prior * _SOFT_NOISE**2, plane=i, tol=0.3) for i in range(len(planes))]
-    sharp = solve(observation, prior * _SHARP_NOISE**2, start=soft[0], tol=4)
+    sharp = solve(observation, prior * _SHARP_NOISE**2, start=soft[0], tol=6)
     fusions = np.zeros((4, *grid.shape), np.float32)
     fusions[: 1 + len(soft)] = np.stack([sharp, *soft]) - spline[[0, *range(len(soft))]]
 

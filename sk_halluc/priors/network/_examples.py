@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
 
 import numpy as np
 
@@ -10,8 +12,9 @@ from ...imaging.color import from_planes
 from ...imaging.interpolation import enlarged_planes
 from ...imaging.observation import Observation
 from ...imaging.warps import Grid
-from ...network.training import Batch
-from ._architecture import blocks_of, network_inputs
+from ...network.layers import fold
+from ...network.training import Batch, prefetched
+from ._architecture import network_inputs
 from ._evidence import SCALE, Evidence
 
 _PIXELS_PER_BATCH = 7000
@@ -26,7 +29,7 @@ class Example:
     evidence: Evidence
     detail: np.ndarray
     counted: np.ndarray
-    camera: tuple[float, float, float]
+    camera: tuple[float, ...]
     """The blur, and how far the reference and the other frames are from the truth seen through that blur."""
 
     @classmethod
@@ -63,7 +66,8 @@ def batch_of(examples: list[Example]) -> Batch:
     errors = [np.sqrt(np.mean(from_planes(example.detail[:, ::3, ::3]) ** 2)) for example in examples]
     targets = {
         "detail": [
-            blocks_of(example.detail / c, SCALE) for example, c in zip(examples, contrast, strict=True)
+            fold((example.detail / c).transpose(1, 2, 0)[None], SCALE)[0]
+            for example, c in zip(examples, contrast, strict=True)
         ],
         "counted": [example.counted for example in examples],
         "spline_error": (np.array(errors) + _LEAST_SPLINE_ERROR) / contrast,
@@ -76,28 +80,38 @@ Source = Callable[[int, np.random.Generator], list[Example]]
 """Given a side in frame pixels, draws one example, and returns it as many times as it should be used."""
 
 
-def _groups(source: Source, side: int, mirror: bool, seed: list[int]) -> list[list[Example]]:
-    """Draw ``_BATCHES_PER_ROUND`` batches, with the uses of each example in different ones."""
-    rng, pool = np.random.default_rng(seed), list[Example]()
-    count = _BATCHES_PER_ROUND * int(np.clip(_PIXELS_PER_BATCH // side**2, 4, 48))
-    while len(pool) < count:
+def _batches_of_one_side(
+    source: Source, sides: list[int], mirror: bool, seed: int, key: tuple[int, int]
+) -> list[Batch]:
+    """Draw those of one round and one of ``sides``, with the uses of each example in different batches."""
+    (number, which), pool = key, list[Example]()
+    rng, side = np.random.default_rng([seed, number, 1 + which]), sides[which]
+    size = _BATCHES_PER_ROUND * int(np.clip(_PIXELS_PER_BATCH // side**2, 4, 48))
+    while len(pool) < size:
         uses = enumerate(source(side, rng), int(rng.integers(2)))
         pool += [example.mirrored() if mirror and i % 2 else example for i, example in uses]
-    return [pool[first:count:_BATCHES_PER_ROUND] for first in range(_BATCHES_PER_ROUND)]
+    return [batch_of(pool[first:size:_BATCHES_PER_ROUND]) for first in range(_BATCHES_PER_ROUND)]
 
 
-def batches(source: Source, sides: list[int], mirror: bool, seed: int, first_step: int) -> Iterator[Batch]:
+def batches(
+    source: Source, sides: list[int], mirror: bool, seed: int, n_workers: int, first_step: int
+) -> Iterator[Batch]:
     """Yield batches in rounds, each with ``_BATCHES_PER_ROUND`` for every one of ``sides``, shuffled.
 
     A round depends only on the seed and its own number, so a resumed run sees what an unbroken one would.
     """
     length = _BATCHES_PER_ROUND * len(sides)
-    number, skipped = divmod(first_step, length)
-    while True:
-        groups: dict[int, list[list[Example]]] = {}
-        for place in np.random.default_rng([seed, number]).permutation(length)[skipped:].tolist():
-            which, group = divmod(place, _BATCHES_PER_ROUND)
-            if which not in groups:
-                groups[which] = _groups(source, sides[which], mirror, [seed, number, 1 + which])
-            yield batch_of(groups[which][group])
-        number, skipped = number + 1, 0
+    first, skipped = divmod(first_step, length)
+
+    def order(number: int) -> list[tuple[int, int]]:
+        places = np.random.default_rng([seed, number]).permutation(length)[skipped * (number == first) :]
+        return [divmod(place, _BATCHES_PER_ROUND) for place in places.tolist()]
+
+    keys = ((number, which) for number in count(first) for which in dict(order(number)))
+    drawn = prefetched(partial(_batches_of_one_side, source, sides, mirror, seed), keys, n_workers)
+    for number in count(first):
+        ready: dict[int, list[Batch]] = {}
+        for which, place in order(number):
+            if which not in ready:
+                ready[which] = next(drawn)
+            yield ready[which][place]

@@ -21,7 +21,7 @@ from ._evidence import SCALE, Evidence, gather_evidence
 _TILE, _OVERLAP, _CONTEXT = 104, 4, 8  # frame pixels
 # The network learned holes this deep and blur this wide, in pixels. For more it looks at larger pixels.
 _DEEPEST_HOLE, _MOST_BLUR = 3.2, 1.15
-_LEAST_BINNED_SIDE = 24
+_LEAST_BINNED_SIDE, _LARGE = 24, 18  # the second is an eye distance
 
 
 class Estimate(NamedTuple):
@@ -52,14 +52,16 @@ class Network:
             return self._from_binned(
                 burst, pose, grid, min(int(1.1 / magnification), min(burst.frame_shape) // 12)
             )
+        large = min(burst.frame_shape) / 2 if pose is None else abs(pose[1] - pose[0])
+        if roomy and large >= _LARGE:
+            # Wide blur is plain to see only in larger pixels, and is undone best there.
+            coarse = self._from_binned(burst, pose, grid, 2)
+            if coarse.camera[0] > _MOST_BLUR:
+                return coarse
+        hole_std: np.ndarray | float = 0
         if roomy and not burst.trust()[0].all():
             burst, hole_std = self._deep_holes_filled(burst, pose, grid)
-        else:
-            hole_std = 0
         estimate = self._in_tiles(burst, pose, grid)
-        if roomy and estimate.camera[0] > _MOST_BLUR:
-            planes, (blur, *_) = self._from_binned(burst, pose, grid, 2)
-            estimate = Estimate(planes, np.array([blur, *estimate.camera[1:]]))
         estimate.planes[3] = np.maximum(estimate.planes[3], hole_std)
         return estimate
 
@@ -140,7 +142,8 @@ class Network:
             forward(Layers(self.weights), inputs, self.n_channels, self.n_blocks),
             inputs["contrast"][0],
         )
-        detail = unfold(outputs.detail.reshape(*outputs.detail.shape[:3], -1), SCALE)[0].transpose(2, 0, 1)
+        detail = unfold(outputs.detail, SCALE)[0].transpose(2, 0, 1)
+        detail[1:] *= evidence.reference[1:].any()  # Grey stays grey.
         log_std = np.log(contrast)
         for scale, values, own in zip(STD_SCALES, outputs.log_std, np.eye(len(STD_SCALES)), strict=True):
             if share := float(np.interp(np.log(magnification), np.log(STD_SCALES), own)):

@@ -25,21 +25,25 @@ from ...network import Budget, Weights, train
 from ...network.training import import_torch
 from .._aligned import aligned_grid, common_shape
 from .._base import Prior
-from ._architecture import initial_weights, loss
+from .._subjects import has_enough_subjects
+from ._architecture import initial_weights
 from ._evidence import SCALE
 from ._examples import batches
 from ._inference import Network
+from ._loss import loss
 from ._pairs import Pairs, example_from_pair
 
 _RATE_FROM_BUILT_IN = 0.1  # Full steps would first undo much of what the built-in network knows.
 _DEFAULT_STEPS = 3000
+_CLEAN_NOISE, _USEFUL_NOISE = 0.8, 1.5  # grey levels
+_OF_SEVERAL_FRAMES: dict[str, Any] = dict.fromkeys(["shifts", "warps", "flow", "missing", "weights"])
 _LEAST_BLUR = 0.1  # pixels; less makes no difference, and none is far quicker to solve
 
 
 def built_in_weights(name: str) -> Weights:
     """Return the weights that come with the package."""
     with (resources.files("sk_halluc") / "pretrained" / f"{name}.npz").open("rb") as file:
-        return dict(np.load(file))
+        return {key: value.astype(np.float32) for key, value in np.load(file).items()}
 
 
 class NetworkRegressor(Prior):
@@ -72,6 +76,8 @@ class NetworkRegressor(Prior):
         The width of the network, and the residual blocks in each of its three parts.
     checkpoint : path-like, optional
         A file that is written every two minutes. If it exists, ``fit`` goes on from there.
+    n_jobs : int, optional
+        Processes: one trains, and the others make examples for it. The model does not depend on it.
     verbose : bool, default=False
         Whether to show progress.
     random_state : int, RandomState or None, default=0
@@ -99,6 +105,7 @@ class NetworkRegressor(Prior):
         "n_channels": [Interval(Integral, 4, 512, closed="both")],
         "n_blocks": [Interval(Integral, 1, 32, closed="both")],
         "checkpoint": [str, os.PathLike, None],
+        "n_jobs": [Integral, None],
         "verbose": ["verbose"],
         "random_state": ["random_state"],
     }
@@ -117,6 +124,7 @@ class NetworkRegressor(Prior):
         n_channels: int = 64,
         n_blocks: int = 3,
         checkpoint: str | os.PathLike[str] | None = None,
+        n_jobs: int | None = None,
         verbose: bool = False,
         random_state: Any = 0,
     ) -> None:
@@ -130,10 +138,11 @@ class NetworkRegressor(Prior):
         self.n_channels = n_channels
         self.n_blocks = n_blocks
         self.checkpoint = checkpoint
+        self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, eyes: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, subjects: Any = None, eyes: Any = None) -> Self:
         """Train the network.
 
         Parameters
@@ -141,6 +150,8 @@ class NetworkRegressor(Prior):
         X : array-like, list of images or Burst, or None
             None is allowed with simulated cameras, and stands for a magnification of 4.
         y : array-like or list of images
+        subjects : array-like of shape (n,), optional
+            Who each image shows. A network of fewer than 20 subjects counts as holding its images.
         eyes : list, optional
             With simulated cameras, ``y`` may be photographs that are not aligned. Each then has its
             ``(2, 2)`` eyes here, or None if it shows no face.
@@ -163,13 +174,18 @@ class NetworkRegressor(Prior):
             built_in = built_in_weights(self.init)
             if _shapes(built_in) != _shapes(weights):
                 raise ValueError(f"init={self.init!r} needs the default n_channels and n_blocks.")
-            weights = {name: value.astype(np.float32) for name, value in built_in.items()}
+            weights = built_in
         automatic_rate = 1 if self.init is None else _RATE_FROM_BUILT_IN
-        weights, self.n_steps_ = train(
+        self.weights_, self.n_steps_ = train(
             weights,
             partial(loss, n_channels=self.n_channels, n_blocks=self.n_blocks),
             partial(
-                batches, source, source.sides, aligned if self.mirror == "auto" else bool(self.mirror), seed
+                batches,
+                source,
+                source.sides,
+                aligned if self.mirror == "auto" else bool(self.mirror),
+                seed,
+                joblib.effective_n_jobs(self.n_jobs) - 1,
             ),
             Budget(self.max_steps or (None if self.max_minutes else _DEFAULT_STEPS), self.max_minutes),
             rate=automatic_rate if self.learning_rate == "auto" else float(self.learning_rate),
@@ -179,8 +195,7 @@ class NetworkRegressor(Prior):
             ),
             verbose=bool(self.verbose),
         )
-        self.weights_ = {name: value.astype(np.float16) for name, value in weights.items()}
-        self.few_subjects_ = False
+        self.few_subjects_ = not has_enough_subjects(images, subjects)
         return self
 
     def _simulated(self, images: list[np.ndarray], eyes: Any) -> Any:
@@ -233,7 +248,7 @@ class NetworkRegressor(Prior):
     def _predicted(self, X: Any, rng: np.random.Generator | None) -> list[Sample]:
         check_is_fitted(self)
         network = Network(
-            {name: np.asarray(value, np.float32) for name, value in self.weights_.items()},
+            {name: np.asarray(value) for name, value in self.weights_.items()},
             self.n_channels,
             self.n_blocks,
             rng,
@@ -255,6 +270,11 @@ def _with_camera(burst: Burst, blur: float, noise: float, other_noise: float) ->
     """Tell the MAP step how far each frame can be trusted, so that it does not fit their compression."""
     weights = burst.trust()
     weights[1:] *= min(1, (noise / other_noise) ** 2)
+    # The network has already weighed the noise, so fitting a noisy frame again would count it twice.
+    weights /= 1 + (noise / _CLEAN_NOISE) ** 4
+    if (other_noise > _USEFUL_NOISE or not weights[1:].any()) and weights[0].any():
+        # The network has taken what these frames hold, and solving for them again only costs time.
+        burst, weights = replace(burst, frames=burst.frames[:1], **_OF_SEVERAL_FRAMES), weights[:1]
     blur, noise = float(blur) * (blur > _LEAST_BLUR), float(np.sqrt(max(noise**2 - ROUNDING_NOISE**2, 0)))
     return replace(burst, weights=weights, blur=float(blur), fill_factor=None, noise=noise)
 

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 from ...imaging.burst import Burst
 from ...imaging.color import luminance, to_planes
 from ...imaging.random_cameras import Shot, random_shot
+from ...imaging.real_cameras import sharpened
 from ...registration import FrameRegistration
 from ._evidence import SCALE, TOLERANCE, gather_evidence
 from ._examples import Example
@@ -16,8 +17,8 @@ from ._examples import Example
 SIDES = (8, 12, 12, 16, 16, 20, 24, 24, 24, 24, 32)
 """The sides of the frames, each as often as it should occur."""
 
-_BURST_SHARE = 0.14
-_USES, _BURST_USES = 2, 5  # A burst costs far more to make than to learn from.
+_BURST_SHARE = 0.18
+_USES, _BURST_USES = 2, 4  # A burst costs far more to make than to learn from.
 
 
 def _cut(
@@ -27,7 +28,7 @@ def _cut(
     size, angle = np.array(photo.shape[1::-1]), rng.normal(0, 0.2) * (rng.random() < 0.15)
     slack = abs(np.cos(angle)) + abs(np.sin(angle))
     if eyes is None:
-        width = min(side * rng.uniform(1.3, 3), size.min() / slack)
+        width = min(side * rng.uniform(1.3, 5), size.min() / slack)
     else:
         # Mostly the whole face; sometimes a part of one that is large in the frame.
         share = (
@@ -64,7 +65,7 @@ def _marked(image: Image.Image, rng: np.random.Generator) -> None:
 
 
 def _relit(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Sometimes dim, fade, tint or take the colour from an image."""
+    """Sometimes dim, fade or tint an image, or give it the crisp look of hard light."""
     chance = rng.random()
     if chance < 0.14:
         return image * np.float32(0.06 * 12 ** rng.random())
@@ -73,15 +74,17 @@ def _relit(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return image * np.float32(contrast) + np.float32(rng.uniform(0, 255 * (1 - contrast)))
     if chance < 0.28:
         return (image * rng.uniform(0.7, 1.25, 3).astype(np.float32)).clip(0, 255)
+    if chance < 0.36:
+        return sharpened(image[None], rng.uniform(0.3, 1), rng.uniform(1.5, 6))[0].clip(0, 255)
     return image
 
 
 def _guessed_pose(eyes: np.ndarray | None, side: int, rng: np.random.Generator) -> np.ndarray | None:
     """Return the pose as an eye finder might give it: mostly close, sometimes wrong, or none."""
-    if rng.random() < (0.6 if eyes is None else 0.06):
+    if rng.random() < (0.3 if eyes is None else 0.06):
         return None
     if eyes is None:
-        eyes = (rng.random(2) @ (1, 1j)) * side + np.array([-0.5, 0.5]) * rng.uniform(3, 12)
+        eyes = (rng.uniform(0.2, 0.8, 2) @ (1, 1j)) * side + np.array([-0.5, 0.5]) * rng.uniform(3, 12)
     else:
         eyes = (eyes + 0.5 + 0.5j) / SCALE - 0.5 - 0.5j
     error = rng.choice([0.01, 0.03, 0.08, 0.25], p=[0.3, 0.42, 0.22, 0.06]) * max(
@@ -107,7 +110,7 @@ def _registered(shot: Shot, frames: np.ndarray, rng: np.random.Generator) -> Bur
     missing = _holes(frames.shape[:3], rng) if rng.random() < 0.07 else None
     if missing is not None and missing[0].mean() > 0.8:
         missing = None
-    if len(frames) == 1 or (shot.rigid and rng.random() < (0.65 if shot.ideal else 0.2)):
+    if len(frames) == 1 or (shot.rigid and rng.random() < (0.8 if shot.ideal else 0.2)):
         return Burst(frames, shifts=shot.shifts, missing=missing, blur=shot.blur)
     motion = "local" if rng.random() < 0.65 else "translation"
     registration = FrameRegistration(motion, estimate_noise=False, tolerance=TOLERANCE)

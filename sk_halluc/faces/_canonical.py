@@ -20,6 +20,11 @@ def canonical_points(shape: Shape = FACE_SHAPE) -> np.ndarray:
     return (_POINTS + 0.5) * np.divide(shape, FACE_SHAPE)[::-1] - 0.5
 
 
+def has_face_proportions(shape: Shape) -> bool:
+    """Return whether images of ``shape`` are the canonical face at some size."""
+    return abs(shape[0] / shape[1] - FACE_SHAPE[0] / FACE_SHAPE[1]) < 0.05
+
+
 def eyes_for_pose(landmarks: np.ndarray) -> np.ndarray:
     """Return the eyes among five landmarks, which end with the mouth's corners.
 
@@ -33,9 +38,9 @@ def eyes_for_pose(landmarks: np.ndarray) -> np.ndarray:
 
 
 def face_warp(
-    landmarks: np.ndarray, method: str, frame_shape: Shape, shape: Shape = FACE_SHAPE
+    landmarks: np.ndarray, method: str, frame_shape: Shape, points: np.ndarray = _POINTS
 ) -> np.ndarray:
-    """Return the warp from a frame with these landmarks to the canonical face."""
+    """Return the warp from a frame with these landmarks to an image with those ``points``."""
     if method not in METHODS:
         raise ValueError(f"method must be one of {METHODS}, got {method!r}.")
     shown = np.round(landmarks, 2).tolist()
@@ -63,7 +68,7 @@ def face_warp(
             "For a face that is upside down, give the nose too."
         )
     n_points = 3 if method == "affine" else 2
-    return fit_warp(landmarks[:n_points], canonical_points(shape)[:n_points])
+    return fit_warp(landmarks[:n_points], points[:n_points])
 
 
 def align_faces(images: Any, landmarks: Any, *, method: str = "similarity") -> np.ndarray:

@@ -6,6 +6,7 @@ A pose is the point midway between the eyes, and the vector from one eye to the 
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 from scipy import linalg, ndimage
@@ -13,17 +14,14 @@ from scipy import linalg, ndimage
 from .._base import Learned, require
 from ..imaging import warps
 from ..imaging.camera import Camera
-from ._canonical import canonical_points
 
 _N_ROUNDS, _MOST_POSES = 6, 30_000
 _BANDS = (3.2, 5.5, 9.0, 15.0)  # One cascade serves the eye distances between each two of these.
-_BOX_SIDE, _BOX_DROP = (
-    2.4,
-    0.35,
-)  # A box's side, and how far its middle lies below the eyes, in eye distances.
+# A box's side, and how far its middle lies below the eyes, in eye distances.
+_BOX_SIDE, _BOX_DROP = 2.4, 0.35
 _SIDE = 20
 _WIDE_ROUNDS = 2
-_JUDGED_RADIUS = 0.9  # eye distances from the nose; hats and hair lie beyond it
+_CLASSIFIED_RADIUS = 0.9  # eye distances from the nose; hats and hair lie beyond it
 _LOCAL_MEAN = ndimage.gaussian_filter1d(np.eye(_SIDE, dtype=np.float32), 2.0, mode="reflect")
 
 
@@ -44,6 +42,12 @@ def _features(images: np.ndarray, which: np.ndarray, poses: np.ndarray, round_: 
     patches /= np.sqrt(_LOCAL_MEAN.T @ energy @ _LOCAL_MEAN + 0.1 * energy.mean((1, 2), keepdims=True) + 0.1)
     flat = patches.reshape(len(poses), -1)
     return np.hstack([flat, abs(flat) - 0.7, np.ones((len(flat), 1), np.float32)])
+
+
+def _eyes_of(pose: np.ndarray) -> np.ndarray:
+    middle, across = pose
+    eyes = middle + across * max(1, 2.001 / abs(across)) * np.array([-0.5, 0.5])
+    return np.column_stack([eyes.real, eyes.imag])
 
 
 def _corrected(poses: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -67,11 +71,10 @@ def _descend(
 
 
 def _tiny_faces(
-    faces: list[np.ndarray], low: float, high: float, rng: np.random.Generator
+    faces: list[np.ndarray], eyes: np.ndarray, low: float, high: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Photograph each face with its eyes ``low`` to ``high`` pixels apart; return frames and poses."""
     shape = faces[0].shape
-    eyes = canonical_points(shape)[:2]
     apart = eyes[1, 0] - eyes[0, 0]
     size = int(shape[0] * high / apart) + 1, int(shape[1] * high / apart) + 1
     frames, poses = [], []
@@ -121,7 +124,7 @@ def _clutter(images: np.ndarray, n_shapes: int, largest: float, rng: np.random.G
     return images
 
 
-def _fit_judge(
+def _fit_classifier(
     frames: np.ndarray, truth: np.ndarray, regressions: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Learn to tell faces, partly hidden or not, from the most face-like spots where there is none."""
@@ -137,7 +140,7 @@ def _fit_judge(
         _descend(images, which, poses, regressions, 0)[1]
         for images, poses in ((frames, astray), (clutter, truth))
     ]
-    inner = abs(_grid(_WIDE_ROUNDS) - 0.45j).ravel() < _JUDGED_RADIUS
+    inner = abs(_grid(_WIDE_ROUNDS) - 0.45j).ravel() < _CLASSIFIED_RADIUS
     return _ridge(
         np.vstack(faces + others) * np.concatenate([inner, inner, [True]]), np.arange(4 * n) < 2 * n
     )
@@ -145,25 +148,26 @@ def _fit_judge(
 
 @dataclass(frozen=True, eq=False)
 class EyeFinder(Learned):
-    """For each band of sizes, the cascade's ``regressions``, and ``judges`` that score a pose as a face."""
+    """For each band of sizes, the cascade's ``regressions``, and ``classifiers`` that tell a face."""
 
     regressions: np.ndarray
-    judges: np.ndarray
+    classifiers: np.ndarray
+    _renamed: ClassVar[dict[str, str]] = {"judges": "classifiers"}
 
     def __post_init__(self) -> None:
         n_bands, n_features = len(_BANDS) - 1, 2 * _SIDE**2 + 1
         require(self, self.regressions.shape == (n_bands, _N_ROUNDS, n_features, 4))
-        require(self, self.judges.shape == (n_bands, n_features))
+        require(self, self.classifiers.shape == (n_bands, n_features))
 
     @classmethod
-    def fit(cls, faces: list[np.ndarray], rng: np.random.Generator) -> "EyeFinder":
-        """Learn from aligned grey faces."""
-        cascades, judges = [], []
+    def fit(cls, faces: list[np.ndarray], eyes: np.ndarray, rng: np.random.Generator) -> "EyeFinder":
+        """Learn from aligned grey faces, whose level ``eyes`` are the same in all."""
+        cascades, classifiers = [], []
         for low, high in pairwise(_BANDS):
-            frames, truth = _tiny_faces(faces * int(np.clip(6500 // len(faces), 1, 8)), low, high, rng)
+            frames, truth = _tiny_faces(faces * int(np.clip(6500 // len(faces), 1, 8)), eyes, low, high, rng)
             cascades.append(_fit_cascade(frames, truth, rng))
-            judges.append(_fit_judge(frames, truth, cascades[-1], rng))
-        return cls(np.stack(cascades), np.stack(judges))
+            classifiers.append(_fit_classifier(frames, truth, cascades[-1], rng))
+        return cls(np.stack(cascades), np.stack(classifiers))
 
     def _view(self, frame: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         """Return the frame near ``pose``, no finer than the cascades know; the way back; and the band."""
@@ -186,10 +190,10 @@ class EyeFinder(Learned):
             self.regressions[band],
             first_round,
         )
-        return poses * shrink + (corner, 0), features @ self.judges[band]
+        return poses * shrink + (corner, 0), features @ self.classifiers[band]
 
     def find(self, frame: np.ndarray, box: np.ndarray) -> np.ndarray:
-        """Return the two eyes of the face that is roughly in ``box``."""
+        """Return roughly the two eyes of the upright face that is roughly in ``box``."""
         x, y, width, height = box
         apart = min(np.sqrt(width * height), 1.1 * min(width, height)) / _BOX_SIDE
         middle = x + width / 2 - 0.5 + 1j * (y + height / 2 - 0.5 - _BOX_DROP * apart)
@@ -199,22 +203,18 @@ class EyeFinder(Learned):
         ).reshape(-1, 2)
         poses, likeness = self._run(frame, starts, 0)
         close = abs(poses[:, None] - poses).sum(2) < 0.15 * abs(poses[:, 1])
-        best = poses[close[(likeness + 0.01 * close.sum(1)).argmax()]].mean(0)
+        return _eyes_of(poses[close[(likeness + 0.01 * close.sum(1)).argmax()]].mean(0))
+
+    def refine(self, frame: np.ndarray, eyes: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return nearly right eyes made precise, and the likeness: about 1 for a frontal face, 0 for none."""
+        left, right = eyes @ (1, 1j)
+        best = np.array([(left + right) / 2, right - left])
         nudges = 0.03 * np.vstack([np.eye(4), -np.eye(4)])
         starts = _corrected(np.tile(best, (len(nudges), 1)), nudges)
 
         def mirrored(poses: np.ndarray) -> np.ndarray:
             return (frame.shape[1] - 1, 0) + poses.conj() * (-1, 1)
 
-        ends = self._run(frame, starts, _WIDE_ROUNDS + 1)[0] + mirrored(
-            self._run(frame[:, ::-1], mirrored(starts), _WIDE_ROUNDS + 1)[0]
-        )
-        middle, across = ends.mean(0) / 2
-        across *= max(1, 2.001 / abs(across))
-        eyes = middle + across * np.array([-0.5, 0.5])
-        return np.column_stack([eyes.real, eyes.imag])
-
-    def likeness(self, frame: np.ndarray, eyes: np.ndarray) -> float:
-        """Return how much the picture at ``eyes`` resembles a frontal face: about 1 if it does, 0 if not."""
-        left, right = eyes @ (1, 1j)
-        return float(self._run(frame, np.array([[(left + right) / 2, right - left]]), _N_ROUNDS)[1][0])
+        ends, likeness = self._run(frame, starts, _WIDE_ROUNDS)
+        others = mirrored(self._run(frame[:, ::-1], mirrored(starts), _WIDE_ROUNDS)[0])
+        return _eyes_of((ends + others).mean(0) / 2), float(likeness.mean())

@@ -1,0 +1,69 @@
+"""From a rough box, or from aligned images, to the landmarks that place a face."""
+
+import numpy as np
+
+from ..imaging.color import luminance
+from ..imaging.warps import apply, fit_warp
+from ._canonical import canonical_points, eyes_for_pose
+from ._eyes import EyeFinder
+from .detection import FACE_CONFIDENCE, Detection, find_faces, inspect_face
+
+LIKELY = 0.5
+"""The confidence from which a box more likely holds a face than not."""
+
+_MOST_REFINEMENT = _MOST_SCATTER = 0.25  # eye distances
+_MOST_IMAGES = 5
+
+
+def with_nose(eyes: np.ndarray, nose: np.ndarray | None = None) -> np.ndarray:
+    """Add the nose to two eyes: that of the canonical face, unless ``nose`` is a believable one."""
+    canonical = canonical_points()
+    if nose is None or not 5 < apply(fit_warp(eyes, canonical[:2]), nose[None])[0, 1] - canonical[0, 1] < 64:
+        nose = apply(fit_warp(canonical[:2], eyes), canonical[2:])[0]
+    return np.vstack([eyes, nose])
+
+
+def _best_in(frame: np.ndarray, box: np.ndarray) -> Detection:
+    """Return the face that fills the box, or failing that a smaller one within it."""
+    (x, y, width, height), best = box, inspect_face(frame, tuple(box))
+    if best.confidence >= FACE_CONFIDENCE:
+        return best
+    middles = ((face, face.landmarks.mean(0)) for face in find_faces(frame, max(best.confidence, LIKELY)))
+    return next(
+        (
+            face
+            for face, (u, v) in middles
+            if x <= u <= x + width and y <= v <= y + height and face.box[2] > min(width, height) / 4
+        ),
+        best,
+    )
+
+
+def locate_face(frame: np.ndarray, box: np.ndarray, finder: EyeFinder) -> tuple[np.ndarray, float]:
+    """Return the eyes and nose of the face that is roughly in ``box``, and the confidence that it is one.
+
+    ``frame`` is complete, in grey levels of 255. The detector finds a face in any pose; on a frontal one,
+    and on whatever the detector does not know, the linear ``finder`` is the more precise.
+    """
+    detection, grey = _best_in(frame, box), luminance(frame) if frame.ndim == 3 else frame
+    if detection.confidence < LIKELY:
+        return with_nose(finder.refine(grey, finder.find(grey, box))[0]), detection.confidence
+    eyes = eyes_for_pose(detection.landmarks)
+    refined, likeness = finder.refine(grey, eyes)
+    close = np.linalg.norm(refined - eyes, axis=1).max() < _MOST_REFINEMENT * np.linalg.norm(
+        eyes[1] - eyes[0]
+    )
+    return with_nose(
+        refined if close and likeness > LIKELY else eyes, detection.landmarks[2]
+    ), detection.confidence
+
+
+def common_landmarks(images: list[np.ndarray]) -> np.ndarray | None:
+    """Return the eyes and nose that most of these images of one size share, or None if they share none."""
+    some = images[:: -(-len(images) // _MOST_IMAGES)]
+    found = np.array([faces[0].landmarks[:3] for faces in map(find_faces, some) if len(faces) == 1])
+    if len(found) <= len(some) / 2:
+        return None
+    points = np.median(found, 0)
+    scatter = np.median(np.linalg.norm(found - points, axis=2)) / np.linalg.norm(points[1] - points[0])
+    return with_nose(points[:2], points[2]) if scatter < _MOST_SCATTER else None

@@ -1,4 +1,4 @@
-"""From whole frames to one enhanced region."""
+"""From whole frames to one enhanced region: find it, follow it, and hand it to the model."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,27 +7,26 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from .._base import MAX_SCALE
-from ..faces import canonical_points, face_warp
+from .._records import Sample, as_samples
+from .._validation import check_range
+from ..faces import FaceAligner
 from ..imaging import warps
-from ..imaging.burst import Burst, check_numbers, check_range
+from ..imaging.burst import Burst
 from ..imaging.color import luminance
+from ..imaging.interpolation import spline_enlarged
+from ..imaging.warps import Grid, Shape
 from ..pipeline import can_sample, sample_images
-from ..registration import FrameRegistration
+from ..priors import NetworkRegressor
+from ._account import frame_notes, weights_and_residuals
 from ._boxes import Box
-from ._camera import with_camera
-from ._detection import box_of_face, detect_faces
 from ._frames import check_frames, check_missing, check_size
-from ._models import built_in_model, eye_finder, face_shape, find_eyes, is_face_model
-from ._pose import Pose
+from ._models import built_in_model, eye_finder, is_face_model, knows_no_camera, step_of
+from ._placing import checked_eyes, default_scale, face_boxes, find_landmarks
 from ._result import Enhancement
-from ._target import Target
 from ._tracking import tracked_burst
 
-_MARGIN = 3  # frame pixels around the box that are solved too, so that its border is as good as the rest
-_SURROUNDINGS = 32
-_WANTED_EYE_DISTANCE = 32
-# Numbers of frames, and the frames' worth that the others must add. Less is chance agreement, and does harm.
-_WORTH_FUSING = (2, 9), (0.1, 0.5)
+_MARGIN = 4  # frame pixels around the box that are solved too, so that its border is as good as the rest
+_MOST_PIXELS_FOR_HEAD = 2**19  # A head that would take more is large enough to be read from the frame.
 
 
 def enhance(
@@ -52,21 +51,22 @@ def enhance(
         At most 200. The first is the reference; the face is followed through the others.
     box : (x, y, width, height), optional
         Roughly where the face is in the first frame. With neither this nor ``eyes``, the frame must hold
-        exactly one face that :func:`detect_faces` finds. For text the default is the whole frame.
+        exactly one face that :func:`detect_faces` finds, and the result holds its whole head.
+        For text the default is the whole frame.
     eyes : array-like of shape (2, 2), optional
         Their (x, y), the one on the image's left first. By default they are found.
     scale : int, optional
         From 1 to 16. By default the least, from 2, that puts the eyes 32 pixels apart.
-        A model of text has the one that it was fitted for.
+        A model of text has the one that it was fitted for, and only a network can leave it.
     model : fitted Pipeline, optional
         By default the built-in one.
     missing : boolean array-like of shape (h, w) or (k, h, w), optional
-        True for the pixels to ignore and fill in.
+        True for the pixels to ignore and fill in, beside NaN and the masked pixels of a masked array.
     noise, blur : float, optional
-        As in :class:`Burst`. By default they are estimated; for text, the blur is taken as none.
+        As in :class:`Burst`. By default they are the model's, or estimated. A network takes them as hints.
     quantizer : float, default=0
         For frames of a compressed video, the ``quantizer`` of the first, as
-        :class:`~sk_halluc.io.video.Clip` reads it. The pixels alone hide much of that damage.
+        :class:`~sk_halluc.io.video.Clip` reads it. A network takes it as a hint, and does not need it.
     n_alternatives : int, default=0
         How many other faces to draw that fit the frames equally well. If ``model`` cannot draw them,
         the built-in one does.
@@ -84,86 +84,120 @@ def enhance(
     >>> result.image.shape, result.looks_like_face
     ((80, 80, 3), True)
     """
-    frames = check_frames(frames)
-    missing, shape = check_missing(missing, frames), (len(frames[0]), frames[0].shape[1])
+    given, frames = frames, check_frames(frames)
+    missing, shape = check_missing(missing, given), (len(frames[0]), frames[0].shape[1])
     model = built_in_model() if model is None else model
     if scale is not None and (isinstance(scale, bool) or scale not in range(1, MAX_SCALE + 1)):
         raise ValueError(f"scale must be a whole number from 1 to {MAX_SCALE}, got {scale!r}.")
     if n_alternatives not in range(101):
         raise ValueError(f"n_alternatives must be a whole number from 0 to 100, got {n_alternatives!r}.")
     check_range(quantizer, "quantizer", 0, 10_000)
+    aligner = step_of(model, FaceAligner) if is_face_model(model) else None
 
-    def target(box: Box, scale: int, needed: Box, eyes: np.ndarray | None) -> Target:
-        """Register the part of the frames that holds the box, its margin and whatever else is ``needed``."""
-        check_size(box, scale, len(frames))
-        solved = box.grown(_MARGIN).within(shape)
-        region = solved.joined(needed).within(shape)
-        burst, wide = tracked_burst(frames, missing, box, region), box.grown(_SURROUNDINGS).within(shape)
-        eyes = None if eyes is None else eyes - region.corner
-        surroundings = luminance(frames[0][wide.pixels]) if burst.color else frames[0][wide.pixels]
-        surroundings = np.where(missing[0][wide.pixels], np.nan, surroundings / np.float32(burst.level))
+    landmarks = likeness = canonical = None
+    if aligner is None:
+        box = subject = Box(0, 0, *shape[::-1]) if box is None else Box.given(box, shape)
+        scale, region = _scale_for_text(model, scale, eyes), box.grown(_MARGIN)
+    else:
+        eyes = None if eyes is None else checked_eyes(eyes, frames[0])
+        box, subject = face_boxes(frames[0], box, eyes)
+        check_size(box, scale or 2, len(frames))
+        landmarks, likeness = find_landmarks(eye_finder(model), frames[0], missing[0], subject, eyes)
+        scale, canonical = int(scale or default_scale(landmarks)), aligner.grid(landmarks, shape)
+        head = Box.around(warps.apply(warps.invert(canonical.warp), warps.corners(canonical.shape)))
+        fits = head.width * head.height * scale**2 <= _MOST_PIXELS_FOR_HEAD
+        region = box.grown(_MARGIN).joined(head if fits else box)
+    check_size(box, scale, len(frames))
+    region = region.within(shape)
 
-        def registered(burst: Burst) -> Target:
-            burst = with_camera(burst, surroundings, eyes, noise, blur, quantizer)
-            (burst,) = FrameRegistration("affine" if eyes is None else "local").transform([burst])
-            return Target(burst, region, solved, box, scale, len(frames))
+    grid = Grid.covering(region.shape, scale)
+    burst = replace(
+        tracked_burst(frames, missing, subject, region), noise=noise, blur=blur, quantizer=quantizer or None
+    )
+    if landmarks is not None:
+        burst = replace(burst, landmarks=landmarks - region.corner, output=grid)
+        if knows_no_camera(model):
+            burst = _with_measured_camera(burst)
+    elif scale != model[-1].scale_:
+        burst = replace(burst, output=grid)
+    registered, sample = _through_steps(model, burst)
+    (image,), (std,) = model[-1].predict([sample], return_std=True)
 
-        fused = registered(burst)
-        added = fused.weights.mean((1, 2))[1:].sum()
-        if len(frames) == 1 or added > np.interp(len(frames), *_WORTH_FUSING):
-            return fused
-        return registered(replace(burst, frames=burst.frames[:1], missing=burst.trust()[:1] == 0))
-
-    if not is_face_model(model):
-        if eyes is not None:
-            raise ValueError("eyes were given, but this model is not one of faces.")
-        if scale not in (None, model[-1].scale_):
-            raise ValueError(f"This model was fitted for scale {model[-1].scale_}, got scale={scale}.")
-        box = Box(0, 0, *shape[::-1]) if box is None else Box.given(box, shape)
-        text = target(box, model[-1].scale_, box, None)
-        (image,), (std,) = model.predict([replace(text.burst, box=None)], return_std=True)
-        return text.result(image, std)
-
-    if eyes is not None:
-        eyes = check_numbers(eyes, "eyes", (2, 2))
-        face_warp(eyes, "similarity", shape)  # It refuses eyes that cannot be right.
-    if box is None:
-        box = _only_face(frames[0]) if eyes is None else box_of_face(eyes)
-    box = Box.given(box, shape)
-    check_size(box, scale or 2, len(frames))
-    eyes, likeness = find_eyes(eye_finder(model), frames[0], box, eyes, missing[0])
-    wanted = np.ceil(_WANTED_EYE_DISTANCE / np.hypot(*(eyes[1] - eyes[0])) - 1e-9)
-    size = face_shape(model)
-    outline = Box.around(warps.apply(warps.fit_warp(canonical_points(size)[:2], eyes), warps.corners(size)))
-    face = target(box, int(scale or np.clip(wanted, 2, MAX_SCALE)), outline, eyes)
-    return replace(_enhance_face(face, eyes, model, n_alternatives, random_state), face_likeness=likeness)
-
-
-def _only_face(frame: np.ndarray) -> Box:
-    faces = detect_faces(frame)
-    if not faces:
-        raise ValueError(
-            "No face was found. Say where it is in the first frame with box=(x, y, width, height)."
-        )
-    if len(faces) > 1:
-        boxes = ", ".join(str(tuple(face)) for face in faces)
-        raise ValueError(f"{len(faces)} faces were found. Choose one by passing its box: {boxes}.")
-    return faces[0]
-
-
-def _enhance_face(
-    target: Target, eyes: np.ndarray, model: Pipeline, n_alternatives: int, random_state: Any
-) -> Enhancement:
-    pose = Pose(target, eyes, face_shape(model))
-    (face,), (face_std,) = model.predict([pose.burst], return_std=True)
-    result = target.result(pose.image(face), pose.std(face_std))
-    result = replace(result, face=target.in_range(face), eyes=eyes)
+    in_region = box.moved(-region.corner)
+    image, inner = _in_range(image, burst), in_region.scaled(scale).pixels
+    brightness = (luminance(image) if burst.color else image.astype(np.float32)) / np.float32(
+        registered.level
+    )
+    weights, residuals = weights_and_residuals(
+        registered, brightness, grid, in_region, sample.burst.blur or 0
+    )
+    spline = spline_enlarged(warps.fill_nearest(burst.frames[0], burst.trust()[0] > 0), scale)
+    result = Enhancement(
+        image=image[inner],
+        std=std[inner],
+        spline=_in_range(spline[inner], burst),
+        box=box,
+        scale=scale,
+        frame_weights=weights,
+        residuals=residuals,
+        noise=float((sample.burst.noise or 0) if noise is None else noise),
+        blur=float((sample.burst.blur or 0) if blur is None else blur),
+        frame_notes=frame_notes(burst, in_region, weights),
+    )
+    if landmarks is None or canonical is None:
+        return result
+    to_frame = warps.compose(warps.translation(region.corner), warps.invert(grid.warp))
+    source, onto = (image, to_frame) if fits else (np.nan_to_num(frames[0]), np.eye(2, 3))
+    face = _in_range(_moved(source, warps.compose(canonical.warp, onto), canonical.shape), burst)
+    result = replace(result, face=face, eyes=landmarks[:2], face_likeness=likeness)
     if not n_alternatives:
         return result
-    if not can_sample(model):
-        model = built_in_model()
-        pose = Pose(target, eyes, face_shape(model))
-    draws = sample_images(model, [pose.burst], n_alternatives, random_state=random_state)[0]
+    drawing = model if can_sample(model) else built_in_model()
+    draws = sample_images(drawing, [registered], n_alternatives, random_state=random_state)[0]
+    return replace(result, alternatives=_in_range(draws[(slice(None), *inner)], burst))
+
+
+def _scale_for_text(model: Pipeline, scale: int | None, eyes: Any) -> int:
+    if eyes is not None:
+        raise ValueError("eyes were given, but this model is not one of faces.")
+    if scale not in (None, model[-1].scale_) and step_of(model, NetworkRegressor) is None:
+        raise ValueError(f"This model was fitted for scale {model[-1].scale_}, got scale={scale}.")
+    return int(scale or model[-1].scale_)
+
+
+def _through_steps(model: Pipeline, burst: Burst) -> tuple[Burst, Sample]:
+    """Run every step but the last. Return the burst that the prior was given, and what it passed on."""
+    (sample,) = as_samples([burst])
+    for _, step in model.steps[:-1]:
+        if step not in (None, "passthrough"):
+            (sample,) = as_samples(step.transform([sample]))
+            burst = sample.burst if sample.prediction is None else burst
+    return burst, sample
+
+
+def _with_measured_camera(burst: Burst) -> Burst:
+    """State the noise and blur that the built-in network sees in the reference, unless they are stated."""
+    trust = burst.trust()[:1]
+    if (burst.noise is not None and burst.blur is not None) or not trust.any():
+        return burst
+    seen = _through_steps(built_in_model(), replace(burst, frames=burst.frames[:1], missing=trust == 0))[
+        1
+    ].burst
+    # Compressed frames share their errors, so together they deserve no more trust than a few would.
+    noise = min((seen.noise or 0) * len(burst.frames) ** 0.25, 255)
     return replace(
-        result, alternatives=np.stack([target.in_range(pose.image(draw))[target.inner] for draw in draws])
+        burst,
+        noise=noise if burst.noise is None else burst.noise,
+        blur=seen.blur if burst.blur is None else burst.blur,
     )
+
+
+def _in_range(image: np.ndarray, burst: Burst) -> np.ndarray:
+    """Clip an image to what the frames can hold."""
+    known = burst.frames[0][burst.trust()[0] > 0]
+    return image.clip(float(known.min(initial=0)), max(float(known.max(initial=0)), burst.white or 0))
+
+
+def _moved(image: np.ndarray, warp: np.ndarray, shape: Shape) -> np.ndarray:
+    planes = [warps.resample(plane, warp, shape) for plane in np.atleast_3d(image).transpose(2, 0, 1)]
+    return np.stack(planes, -1).reshape(shape + image.shape[2:]).astype(float)

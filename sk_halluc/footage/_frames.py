@@ -11,11 +11,17 @@ MAX_OUTPUT_PIXELS = 40_000_000
 _MAX_BURST_PIXELS = 12_000_000
 
 
-def check_frames(frames: Any) -> list[np.ndarray]:
-    """Return frames of one shape and type. One image on its own counts as one frame."""
+def _listed(frames: Any) -> Any:
+    """One image on its own counts as one frame."""
     if hasattr(frames, "__array_interface__"):
-        frames = np.asarray(frames)
+        frames = np.asanyarray(frames)
         frames = [frames] if frames.ndim == 2 or (frames.ndim == 3 and frames.shape[2] in (3, 4)) else frames
+    return frames
+
+
+def check_frames(frames: Any) -> list[np.ndarray]:
+    """Return frames of one shape and type."""
+    frames = _listed(frames)
     if isinstance(frames, str) or not hasattr(frames, "__len__"):
         raise TypeError(f"frames must be a list of images, got {type(frames).__name__}.")
     if not 0 < len(frames) <= MAX_FRAMES:
@@ -52,12 +58,15 @@ def check_size(box: Box, scale: int, n_frames: int) -> None:
             raise ValueError(f"{job} has {count:,} pixels, over the limit of {limit:,}. Choose {remedy}.")
 
 
-def check_missing(missing: Any, frames: list[np.ndarray]) -> np.ndarray:
-    """Return a ``(k, h, w)`` view of a mask given for each frame, or once for all."""
-    shape = (len(frames), *frames[0].shape[:2])
+def check_missing(missing: Any, frames: Any) -> np.ndarray:
+    """Return a ``(k, h, w)`` mask from one for each frame or for all, and from the frames' own masks."""
+    frames = _listed(frames)
+    shape = (len(frames), *np.shape(frames[0])[:2])
     missing = np.asarray(False if missing is None else missing)
     if missing.dtype != bool or missing.shape not in ((), shape, shape[1:]):
         raise ValueError(
             f"missing must be boolean, {shape[1:]} or {shape}; got {missing.dtype}, {missing.shape}."
         )
+    if any(map(np.ma.is_masked, frames)):
+        missing = missing | np.stack([np.atleast_3d(np.ma.getmaskarray(frame)).any(2) for frame in frames])
     return np.broadcast_to(missing, shape)

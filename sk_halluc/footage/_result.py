@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..faces import LIKELY
+from ._account import COUNTED
 from ._boxes import Box
-from ._models import FACE_LIKENESS
-
-_COUNTED = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,9 @@ class Enhancement:
     eyes : ndarray of shape (2, 2) or None
         Their (x, y) in the first frame, the one on the image's left first.
     face_likeness : float or None
-        Near 1 for a frontal face, near 0 for anything else. At least 0.82 if the detector is sure of one.
+        The detector's confidence, from 0 to 1, that the box holds a face.
+    frame_notes : tuple of str
+        For each frame, why it was left out; empty if it counted.
     """
 
     image: np.ndarray
@@ -58,13 +59,14 @@ class Enhancement:
     alternatives: np.ndarray | None = None
     eyes: np.ndarray | None = None
     face_likeness: float | None = None
+    frame_notes: tuple[str, ...] = ()
 
     @property
     def frames_used(self) -> list[int]:
         """The indices of the frames that counted."""
-        return np.flatnonzero(self.frame_weights >= _COUNTED * self.frame_weights.max()).tolist()
+        return np.flatnonzero(self.frame_weights >= COUNTED * self.frame_weights.max()).tolist()
 
     @property
     def looks_like_face(self) -> bool | None:
-        """Whether the input looks like a frontal face at all."""
-        return None if self.face_likeness is None else self.face_likeness >= FACE_LIKENESS
+        """Whether the input looks like a face at all."""
+        return None if self.face_likeness is None else self.face_likeness >= LIKELY

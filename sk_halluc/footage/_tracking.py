@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from ..faces.detection import inspect_face
 from ..imaging.burst import Burst
 from ..imaging.color import white_level
 from ..imaging.matching import best_offset, match_scores
 from ._boxes import Box, cut, grey_view
 from ._detection import detect_faces
 from ._frames import check_frames
-from ._models import eye_finder, find_eyes
 
 _TEMPLATE_SIDE = 32
 _FRONTAL = 0.95  # likeness beyond which sharpness alone decides
@@ -81,7 +81,7 @@ def choose_reference(frames: Any, box: Any = None, *, faces: bool = True) -> tup
         if score > _FOUND and moved.width * moved.height > 0.8 * subject.width * subject.height:
             grey = grey_view(frames[i][moved.pixels], max(1, min(moved.shape) // 256))
             sharpness = ndimage.gaussian_laplace(grey, 0.8).std() / (grey.std() + 10)
-            likeness = find_eyes(eye_finder(None), frames[i], moved)[1] if faces else 1
+            likeness = inspect_face(frames[i], moved).confidence if faces else 1
             candidates.append((sharpness * np.clip(likeness / _FRONTAL, 0.05, 1) ** 2, -i, moved))
     _, earliness, moved = max(candidates)
     if len(boxes) > 1 and -earliness != start:

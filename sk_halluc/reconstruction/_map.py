@@ -9,7 +9,16 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Step
-from .._records import Images, Prediction, Sample, as_samples, check_training, grid_of, stack
+from .._records import (
+    Images,
+    Prediction,
+    Sample,
+    as_samples,
+    check_training,
+    grid_of,
+    refuse_plain_results,
+    stack,
+)
 from ..imaging.burst import Burst
 from ..imaging.observation import Observation
 from ..imaging.solver import finished_image, finished_std, smooth_std
@@ -88,6 +97,7 @@ class MAPSuperResolver(PSNRScoreMixin, Step):
         """Read the magnification from ``X`` and ``y``."""
         self._validate_params()
         self.scale_ = check_training(X, y)[2]
+        refuse_plain_results(X, self.scale_)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:

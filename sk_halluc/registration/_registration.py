@@ -12,6 +12,7 @@ from .._base import TransformerStep
 from .._records import as_samples
 from ..imaging.burst import Burst
 from ..imaging.noise import estimate_noise
+from ..imaging.observation import ROUNDING_NOISE
 from ._agreement import agreement, match_exposure, repeated_frames
 from ._motion import estimate_flow, estimate_warps, refine_jointly
 
@@ -121,11 +122,12 @@ class FrameRegistration(TransformerStep):
         if not self.robust:
             return burst
         weights, noise = agreement(burst, frames, focus, motion != "local", self.tolerance)
-        return replace(
-            burst,
-            weights=weights,
-            noise=min(noise, 255) if noise_wanted and weights[1:].any() else burst.noise,
-        )
+        if noise_wanted and weights[1:].any():
+            return replace(burst, weights=weights, noise=min(noise, 255))
+        if self.estimate_noise:
+            # The other frames are as noisy as they show themselves to be, whatever was stated.
+            weights[1:] *= (np.hypot(burst.noise or 0, ROUNDING_NOISE) / np.hypot(noise, ROUNDING_NOISE)) ** 2
+        return replace(burst, weights=weights)
 
 
 def _focus(burst: Burst) -> np.ndarray:

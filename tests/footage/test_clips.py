@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from sk_halluc import enhance
+from sk_halluc import degrade, enhance, load_face_model
 from sk_halluc.footage import choose_reference
-from sk_halluc.io.video import Clip
-from tests.clips import write_clip
 
 
 @pytest.fixture(scope="module")
@@ -74,15 +72,47 @@ def test_a_cut_gives_what_the_reference_alone_does(scene, apart, scale):
     assert np.isnan(five.residuals[1:]).all()
 
 
-def test_the_quantizer_makes_up_for_heavy_compression(scene, tmp_path):
-    face = scene(4, 8)
-    others = face.moved(8)
-    frames = [np.pad(f, [(0, n % 2) for n in f.shape]) for f in (*others[:4], face.frame(), *others[4:])]
-    middle = Clip(write_clip(tmp_path / "a.mp4", frames, crf="32")).read()[4]
-    blind, told = (
-        enhance([middle.pixels], box=face.box, scale=8, quantizer=q) for q in (0, middle.quantizer)
+@pytest.mark.parametrize(("apart", "scale"), [(4, 8), (8, 4)])
+def test_heavy_compression_needs_no_quantizer(scene, apart, scale):
+    face = scene(apart, scale)
+    frames = degrade([face.sharp], scale, n_frames=9, codec="h264", crf=32, random_state=0)[0].frames
+    assert face.gain(enhance(frames, box=face.box, scale=scale)) < 1
+
+
+def test_noisy_frames_all_count_and_beat_their_plain_mean(face):
+    frames = np.random.default_rng(0).normal(face.frame(), 10, (9, *face.frame().shape)).clip(0, 255)
+    result = enhance(frames, box=face.box, scale=4)
+    assert result.frames_used == list(range(9))
+    assert face.error(result) < face.error(result, enhance([frames.mean(0)], box=face.box, scale=4).spline)
+
+
+def test_each_frame_that_is_left_out_has_its_reason(face):
+    frames = [face.frame(), *face.moved(3), face.frame(), np.flipud(face.frame()), *face.moved(1)]
+    missing = np.zeros(np.shape(frames), bool)
+    missing[-1] = True
+    notes = enhance(frames, box=face.box, missing=missing).frame_notes
+    assert notes[:4] == ("",) * 4
+    assert all(word in note for word, note in zip(["repeats", "differs", "masked"], notes[4:], strict=True))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"camera__blur": 1.0},
+        {"register__robust": False},
+        {"register__motion": "translation"},
+        {"align__method": "affine"},
+        {"map__sigma_gradient": 30},
+    ],
+    ids=str,
+)
+def test_every_step_of_the_model_acts(face, change):
+    frames = [face.frame(), *face.moved(2, painted(face, (0, 36), (11, 5), 30))]
+    usual, changed = (
+        enhance(frames, box=face.box, model=load_face_model().set_params(**params)).image
+        for params in ({}, change)
     )
-    assert face.gain(told) < min(face.gain(blind), 1)
+    assert abs(changed - usual).max() > 1
 
 
 def test_the_face_is_followed_far_across_the_frame(face, alone):

@@ -5,7 +5,7 @@ from skimage import data
 
 from sk_halluc import degrade, detect_faces, enhance, make_hallucinator
 from sk_halluc.datasets import load_sample_portraits, make_text_pages
-from sk_halluc.footage import paste_back
+from sk_halluc.footage import is_face_model, paste_back
 
 
 @pytest.mark.parametrize(("apart", "scale"), [(4, 8), (6, 6), (8, 4), (13, 3), (20, 2), (40, 2), (100, 2)])
@@ -134,10 +134,64 @@ def test_a_wall_does_not_look_like_a_face():
     assert not enhance([data.brick()[::4, ::4]], box=(40, 40, 24, 24)).looks_like_face
 
 
-def test_a_face_that_the_eye_finder_doubts_is_still_found(scene, monkeypatch):
-    monkeypatch.setattr("sk_halluc.faces.EyeFinder.likeness", lambda *_: 0.45)
-    assert enhance([scene(12, 2).frame()]).looks_like_face
-    assert detect_faces(data.gravel()[::2, ::2]) == []
+def test_a_masked_array_is_read_as_missing_pixels(scene):
+    face = scene()
+    frame, mask = face.frame(), np.zeros(face.frame().shape, bool)
+    frame[18:22, 24:28], mask[18:22, 24:28] = 255, True
+    told = enhance([frame], box=face.box, missing=mask).image
+    for masked in [np.ma.array(frame, mask=mask)], np.ma.array(frame, mask=mask):
+        np.testing.assert_array_equal(enhance(masked, box=face.box).image, told)
+    assert abs(enhance([frame], box=face.box).image - told).max() > 50
+
+
+def test_the_default_box_holds_the_whole_head(scene):
+    face = scene(person=0)
+    x, y, width, height = enhance([face.frame()]).box
+    # The top of her hair, her chin and both ears, in eye distances from between the eyes.
+    outline = face.eyes.mean(0) + 8 * np.array([[0, -1.9], [0, 1.7], [-1.2, 0.3], [1.2, 0.3]])
+    assert np.all((outline > (x, y)) & (outline < (x + width, y + height)))
+
+
+@pytest.mark.parametrize("blur", [0.0, 1.5, 4.0])
+def test_a_wrong_guess_at_the_blur_does_not_ruin_the_picture(scene, blur):
+    face = scene()
+    result = enhance(
+        [face.frame(ndimage.gaussian_filter(face.sharp, 0.5 * 4))], box=face.box, scale=4, blur=blur
+    )
+    assert result.blur == blur
+    assert face.gain(result) < 1
+
+
+def test_a_large_soft_face_is_sharpened(scene):
+    face = scene(48, 1)
+    result = enhance([face.frame(ndimage.gaussian_filter(face.sharp, 3))], box=face.box, scale=1)
+    assert result.blur == pytest.approx(3, rel=0.35)
+    assert face.gain(result) < 0.9
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_face_on_its_side_gives_the_same_result(scene, quarters):
+    face = scene()
+    upright = enhance([face.frame()], box=face.box, scale=4)
+    inside = np.zeros(face.frame().shape, bool)
+    inside[upright.box.pixels] = True
+    (top, left), (bottom, right) = np.argwhere(np.rot90(inside, quarters))[[0, -1]]
+    turned = enhance(
+        [np.rot90(face.frame(), quarters)], box=(left, top, right - left + 1, bottom - top + 1), scale=4
+    )
+    assert np.std(np.rot90(turned.image, -quarters) - upright.image) < 0.35 * face.error(upright)
+    assert np.corrcoef(turned.face.ravel(), upright.face.ravel())[0, 1] > 0.95
+
+
+def test_a_model_records_whether_it_is_of_faces(scene):
+    squares = load_sample_portraits().images[:, 24:120]
+    pages = make_text_pages(2, shape=(96, 96), random_state=0)
+    model = make_hallucinator("hardie").fit(degrade(squares, 4), squares)
+    np.testing.assert_allclose(model["align"].points_[:2], [[31, 39], [63, 39]], atol=2.5)
+    face = scene()
+    assert enhance([face.frame()], box=face.box, model=model).face.shape == (96, 96)
+    assert not is_face_model(model.fit(degrade(pages, 4), pages))
+    assert is_face_model(model.set_params(align__points=[[30, 40], [60, 40]]).fit(degrade(pages, 4), pages))
 
 
 def test_detection_finds_each_face_once(scene):

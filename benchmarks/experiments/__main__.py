@@ -3,12 +3,14 @@
 import argparse
 from pathlib import Path
 
-from . import _faces, _footage, _people, _text
+from . import _everyday, _faces, _footage, _people, _text
 from ._run import Run
 
 _EXPERIMENTS = {
     experiment.__name__: experiment
     for experiment in (
+        _everyday.everyday,
+        _everyday.groups,
         _faces.headline,
         _footage.stills,
         _footage.clips,
@@ -23,10 +25,9 @@ _EXPERIMENTS = {
         _text.text,
         _people.recognition,
         _people.fairness,
-        _people.skin_tone,
     )
 }
-_NEEDS = {"recognition": "london", "fairness": "london", "skin_tone": "train_only_model"}
+_NEEDS = {"recognition": "london", "fairness": "london", "everyday": "fairface", "groups": "fairface"}
 
 
 def main() -> None:
@@ -37,7 +38,7 @@ def main() -> None:
     parser.add_argument("--faces", type=int, default=100, help="test faces for the headline (100)")
     parser.add_argument("--sweep-faces", type=int, default=20, help="test faces for the other tables (20)")
     parser.add_argument("--london", type=Path, help="the folder of the London set, with its landmarks.csv")
-    parser.add_argument("--train-only-model", type=Path, help="from build_face_model.py --train-only")
+    parser.add_argument("--fairface", type=Path, help="the folder that holds FairFace's train and val")
     options = vars(parser.parse_args())
     lacking = {name: need for name, need in _NEEDS.items() if options[need] is None}
     chosen = options.pop("names") or [name for name in _EXPERIMENTS if name not in lacking]
@@ -45,7 +46,7 @@ def main() -> None:
         if name not in _EXPERIMENTS:
             parser.error(f"no experiment is called {name!r}; choose from {names}")
         if name in lacking:
-            parser.error(f"{name} needs --{lacking[name].replace('_', '-')}")
+            parser.error(f"{name} needs --{lacking[name]}")
     if min(options["faces"], options["sweep_faces"]) < 1:
         parser.error("--faces and --sweep-faces must be at least 1")
     run = Run(**options)

@@ -1,12 +1,8 @@
 """``enhance`` on whole photos and clips, given only a rough box."""
 
-import io
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import av
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -14,7 +10,7 @@ from sklearn.utils import Bunch
 
 from sk_halluc import degrade, enhance
 from sk_halluc.datasets import load_face_folder
-from sk_halluc.io.video import Clip, Frame
+from sk_halluc.imaging.real_cameras import through_video
 
 from ._portraits import portraits
 from ._run import Run, against_spline, rms, to_bytes
@@ -28,9 +24,7 @@ def _reduced(high: np.ndarray, scale: int, blur: float = 0, noise: float = 0) ->
 
 
 def _jpeg(high: np.ndarray, scale: int, quality: int) -> np.ndarray:
-    file = io.BytesIO()
-    Image.fromarray(_reduced(high, scale)).save(file, "JPEG", quality=quality)
-    return np.asarray(Image.open(file))
+    return degrade([high], scale, jpeg=quality)[0]
 
 
 _CAMERAS: dict[str, Camera] = {
@@ -49,7 +43,7 @@ def _scenes(faces: Bunch, apart: int, scale: int) -> Iterator[tuple[np.ndarray, 
         photo = Image.open(filename).convert("L")
         size = np.rint(np.multiply(photo.size, apart * scale / np.linalg.norm(points[1] - points[0])))
         eyes = (points + 0.5) * size / photo.size / scale - 0.5
-        width, height = size.astype(int) // (2 * scale) * (2 * scale)  # H.264 needs even sides.
+        width, height = size.astype(int) // (2 * scale) * (2 * scale)
         high = np.asarray(photo.resize(size.astype(int).tolist(), Image.Resampling.LANCZOS))[:height, :width]
         side = 2.4 * apart * rng.uniform(0.85, 1.15)
         corner = eyes.mean(0) + 0.5 + apart * rng.uniform([-0.2, 0.15], [0.2, 0.55]) - side / 2
@@ -101,28 +95,12 @@ def _covered(frame: np.ndarray, eyes: np.ndarray, place: tuple, size: tuple, val
     return frame + inside * (value - frame)
 
 
-def _encoded(frames: list[np.ndarray], codec: str, crf: int) -> list[Frame]:
-    """Compress frames and read them back. They are padded, as the HEVC encoder refuses a tiny one."""
-    frames = [np.pad(frame, [(0, -side % 64) for side in frame.shape], "reflect") for frame in frames]
-    (height, width), options = frames[0].shape, {"crf": str(crf)}
-    if codec == "libx265":
-        options["x265-params"] = "log-level=none"
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "clip.mp4")
-        with av.open(path, "w") as video:
-            stream = video.add_stream(codec, options=options, width=width, height=height)
-            assert isinstance(stream, av.VideoStream)
-            for frame in (*(av.VideoFrame.from_ndarray(frame, "gray") for frame in frames), None):
-                video.mux(stream.encode(frame))
-        return Clip(path).read()
-
-
 _CODECS = {
-    "H.264 CRF 18": ("libx264", 18),
-    "H.264 CRF 23": ("libx264", 23),
-    "H.264 CRF 32": ("libx264", 32),
-    "HEVC CRF 18": ("libx265", 18),
-    "HEVC CRF 28": ("libx265", 28),
+    "H.264 CRF 18": ("h264", 18),
+    "H.264 CRF 23": ("h264", 23),
+    "H.264 CRF 32": ("h264", 32),
+    "HEVC CRF 18": ("hevc", 18),
+    "HEVC CRF 28": ("hevc", 28),
 }
 # What happens to every frame but the reference.
 _EVENTS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -144,14 +122,10 @@ def clips(run: Run) -> None:
         for high, eyes, box in _scenes(faces, apart, scale):
             changed = event(high, (eyes + 0.5) * scale - 0.5)
             frames = [_reduced(_moved(changed, step, rng) if step else high, scale) for step in range(-4, 5)]
-            quantizer = 0.0
             if name in _CODECS:
-                read = _encoded(frames, *_CODECS[name])
-                frames, quantizer = [frame.pixels for frame in read], read[4].quantizer
+                frames = list(through_video(np.array(frames), *_CODECS[name]))
             frames.insert(0, frames.pop(4))
-            one, nine = (
-                enhance(frames[:count], box=box, scale=scale, quantizer=quantizer) for count in (1, 9)
-            )
+            one, nine = (enhance(frames[:count], box=box, scale=scale) for count in (1, 9))
             for column, image in zip(columns.values(), (one.spline, one.image, nine.image), strict=True):
                 column.append(image)
             truth.append(high[one.box.scaled(scale).pixels])

@@ -1,6 +1,5 @@
 """Whether the result helps to recognise people, and whom it serves worse."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,8 @@ from skimage.color import rgb2lab
 from skimage.feature import hog
 from sklearn.metrics import pairwise_distances_argmin
 
-from sk_halluc import Burst, cubic_spline, degrade, load_model
-from sk_halluc.datasets import fetch_congress_faces, load_face_folder
+from sk_halluc import cubic_spline, degrade
+from sk_halluc.datasets import load_face_folder
 
 from ._methods import built_in, results
 from ._run import Run, mean, ratio, rms, with_interval
@@ -84,38 +83,3 @@ def fairness(run: Run) -> None:
         shown = np.argsort(_skin_color(faces.images)[:, 0])[[0, 4, len(low) // 2, -1]]
         columns = {"Input": low, "Spline": spline, "Built-in": ours, "Truth": faces.images}
         run.picture(f"fairness_x{scale}", {name: np.asarray(every)[shown] for name, every in columns.items()})
-
-
-def skin_tone(run: Run) -> None:
-    """On the validation faces: does darker skin fare worse, and does normalising the face first help?"""
-    assert run.train_only_model
-    model = load_model(run.train_only_model).set_params(align__find_eyes=False)
-    faces = fetch_congress_faces(color=True)
-    color = faces.images[faces.split == "validation"]
-    truth, darkest_first = color @ [0.299, 0.587, 0.114], np.argsort(_skin_color(color)[:, 0])
-    tenth = len(truth) // 10
-    groups = {"Darkest tenth": darkest_first[:tenth], "The rest": darkest_first[tenth:]}
-    remedies: dict[str, Callable[[np.ndarray], Any]] = {
-        "As it is": np.size,  # The same for every face.
-        "Equal brightness": np.mean,
-        "Equal contrast": np.std,
-    }
-    rows = []
-    for scale in (4, 8):
-        low = np.rint(degrade(truth, scale))
-        spline = cubic_spline(low, scale)
-        errors, baseline = {}, rms(spline, truth, _FACE)
-        for remedy, measure in remedies.items():
-            levels = np.array([measure(face[_FACE]) for face in spline])
-            gains = (np.median(levels) / levels)[:, None, None]
-            found = model.predict([Burst(frame[None], white=255) for frame in low * gains]) / gains
-            errors[remedy] = rms(found, truth, _FACE)
-        rows += [
-            {"Scale": f"×{scale}", "Skin": group, "People": len(members)}
-            | {
-                name: with_interval(ratio, [e[members], baseline[members]], ".3f")
-                for name, e in errors.items()
-            }
-            for group, members in groups.items()
-        ]
-    run.table("skin_tone", "Validation faces, 1 frame: error inside the face over the spline's", rows)

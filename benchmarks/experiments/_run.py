@@ -20,7 +20,7 @@ class Run:
     faces: int
     sweep_faces: int
     london: Path | None = None
-    train_only_model: Path | None = None
+    fairface: Path | None = None
 
     def table(self, name: str, caption: str, rows: Iterable[Mapping[str, Any]]) -> None:
         """Print a reStructuredText table with a column for each key, and write it to ``name.rst``."""

@@ -91,7 +91,8 @@ class PatchPrior(Prior, ABC):
     def transform(self, X: Any) -> list[Sample]:
         """Attach this prior's prediction to each sample."""
         check_is_fitted(self)
-        samples, results = as_samples(X), []
+        samples = as_samples(X)
+        results: list[Sample] = []
         for part in chunks(len(samples), _BATCH):
             batch = [self._prepare(sample) for sample in samples[part]]
             results += map(self._finished, batch, self._predict(batch))

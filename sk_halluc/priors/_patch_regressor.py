@@ -22,7 +22,7 @@ from .._records import (
 )
 from ..imaging.observation import Observation
 from ..imaging.simulate import spline_enlarged
-from ..imaging.solver import smooth_std
+from ..imaging.solver import smooth_std, smoothness, solve
 from ..imaging.warps import Shape
 from ._base import Prior, observe
 from ._features import PyramidFeatures, with_features
@@ -142,7 +142,11 @@ class PatchRegressor(Prior):
         detail = blocks.swapaxes(1, 2).reshape(len(windows) * cell, -1)[:height, :width]
         spline = self._spline(features, (height, width))
         std = self.std_scale_ * smooth_std(spline, observation)
-        return Prediction((spline + detail).astype(np.float32), std.astype(np.float32))
+        image = spline + detail
+        if observation.n_frames > 1:
+            # The features are one coarse view, so add what only the other frames show.
+            image = solve(observation, smoothness((height, width)), centre=image, tol=1)
+        return Prediction(image.astype(np.float32), std.astype(np.float32))
 
     def transform(self, X: Any) -> list[Sample]:
         """Attach this prior's prediction to each sample."""

@@ -125,7 +125,8 @@ class CameraCalibration(TransformerStep):
         if burst.noise is None and self.noise is None and self.noise_:
             shown = min(estimate_noise(burst.planes()[0], burst.trust() > 0), WHITE)
             camera["noise"] = shown if shown > _NOISIER * self.noise_ else self.noise_
-        camera |= {name: value for name, value in self.get_params().items() if value is not None}
+        chosen = {"noise": self.noise, "blur": self.blur}
+        camera |= {name: value for name, value in chosen.items() if value is not None}
         return replace(burst, **camera) if camera else burst
 
 

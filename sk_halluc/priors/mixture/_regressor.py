@@ -37,6 +37,7 @@ _FAINT_IMAGE = 6.0  # An image with less contrast than this, in grey levels, get
 # By how much, in log-likelihood per dimension, an ordinary photograph's spectrum must explain a region better
 # than the mixture does, for the result there to begin to turn smooth, and to be wholly so.
 _NOVEL_COST = 0.1, 0.35
+_COST_MARGIN = 0.08  # in the same units, by which another contrast must be likelier
 
 
 def _adaptation(
@@ -46,7 +47,7 @@ def _adaptation(
     probes = Probes(image, mixture.size)
     if not len(probes.origins):
         return None, 0.0
-    gain_map, costs = probes.best_gains(partial(mixture.cost, image, noise))
+    gain_map, costs = probes.best_gains(partial(mixture.cost, image, noise), _COST_MARGIN)
     excess = costs - probes.averaged(mixture.photograph_cost(image, noise, probes.origins))
     share = probes.spread(np.interp(excess, _NOVEL_COST, (0, 1)))
     return gain_map, ndimage.uniform_filter(share, mixture.size).clip(0, 1)
@@ -159,9 +160,11 @@ class PatchMixtureRegressor(PatchPrior):
     def _migrate(self) -> None:
         super()._migrate()
         # Subjects were not counted, but the whole-image Gaussian shows how many and how alike they were.
-        appearance = self.appearance_
-        few = appearance is None or appearance.n_images < MIN_SUBJECTS * (1 + self._mirrors)
-        self.memorised_ = self.shape_ is not None and (few or appearance.likeness >= MOST_LIKENESS)
+        self.memorised_ = self.shape_ is not None and (
+            self.appearance_ is None
+            or self.appearance_.n_images < MIN_SUBJECTS * (1 + self._mirrors)
+            or self.appearance_.likeness >= MOST_LIKENESS
+        )
 
     def _check_fitted_state(self) -> None:
         super()._check_fitted_state()

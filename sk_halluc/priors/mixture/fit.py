@@ -95,8 +95,8 @@ def fit_mixture(
     kept = sizes >= min(2 * rank, sizes.max())
     if subjects is not None:
         owners, energy = subjects[sources], (low**2).sum(1)
-        parts = (np.bincount(owners[m], energy[m], 1) + 1e-9 for m in members_of(labels, count))
-        shares = np.where(kept, [part.max() / part.sum() for part in parts], np.inf)
+        totals = (np.bincount(owners[m], energy[m], 1) + 1e-9 for m in members_of(labels, count))
+        shares = np.where(kept, [total.max() / total.sum() for total in totals], np.inf)
         kept = shares <= max(MOST_SHARE, shares.min())
     vectors, remainder = [], []
     for members in compress(members_of(labels, count), kept):

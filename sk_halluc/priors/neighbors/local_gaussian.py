@@ -30,6 +30,7 @@ _WIDE_SHARE = 0.2  # Wide and narrow patches err differently, so their average b
 _NOVEL_FACE, _NOVEL_REGION = (0.25, 0.5), (0.1, 0.2)
 _NOVEL_OVER_USUAL = 1.5  # A region is never novel below this many times the training set's own share.
 _NOVEL_NOISE = 5.0  # grey levels; more noise than this makes even a true face look novel
+_KEY_MARGIN = 0.15  # by which another contrast must match better; strong keys tend to, by chance
 _CHUNK_PIXELS = 1_500_000  # neighbours' pixels held at once
 
 
@@ -134,7 +135,7 @@ class LocalGaussian(Learned):
         view = block_expand(features.views[0], self.space.cell)[:height, :width]
         smooth = rough_reconstruction(observation) if features.smooth is None else features.smooth
         if not self.examples.aligned:
-            gain_map = Probes(view, wide.size).best_gains(partial(wide.cost, view))[0]
+            gain_map = Probes(view, wide.size).best_gains(partial(wide.cost, view), _KEY_MARGIN)[0]
             return _Input(observation, view, smooth, None, gain_map)
         guess = (
             self.appearance.guess(observation, smooth) if is_wanted(observation) and self.appearance else None

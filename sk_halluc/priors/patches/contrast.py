@@ -19,7 +19,7 @@ BLANK = 0.5
 _GAINS = [sign * 2.0**power for sign in (1, -1) for power in (0, -2, -1, 1, 2, 3)]
 _N_PROBES = 400  # A small image's probes overlap until they are about this many.
 _REGION = 2.0  # The standard deviation, in patches, of the window over which one gain is chosen.
-_MARGIN = 0.08  # Another gain must beat 1 by this much cost, so that chance does not change the contrast.
+_FLIP_MARGIN = 0.08  # A negative gain must win by this much cost, so that chance does not turn a region over.
 
 
 class Probes:
@@ -53,14 +53,19 @@ class Probes:
         """Give each pixel the value of the nearest place of the grid."""
         return table.astype(np.float32)[np.ix_(*self._nearest)]
 
-    def best_gains(self, cost: Cost) -> tuple[np.ndarray | None, np.ndarray]:
-        """Return each pixel's gain of least ``cost``, or None if that is 1; and the grid's costs with it."""
+    def best_gains(self, cost: Cost, margin: float) -> tuple[np.ndarray | None, np.ndarray]:
+        """Return each pixel's gain of least ``cost``, or None if that is 1; and the grid's costs with it.
+
+        A gain that changes the contrast must win by ``margin``.
+        """
         if not len(self.origins):
             return None, np.zeros(self._busy.shape)
         costs: dict[float, np.ndarray] = {}
 
         def best_with(gains: list[float]) -> np.ndarray:
-            costs.update({g: self.averaged(cost(self.origins, g) + _MARGIN * (g != 1)) for g in gains})
+            for gain in gains:
+                handicap = margin * (abs(gain) != 1) + _FLIP_MARGIN * (gain < 0)
+                costs[gain] = self.averaged(cost(self.origins, gain) + handicap)
             return np.array(list(costs))[np.argmin(list(costs.values()), 0)]
 
         octaves = np.unique(best_with(_GAINS)).tolist()

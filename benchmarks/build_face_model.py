@@ -70,7 +70,7 @@ def main() -> None:
     ).fit(None, photos, eyes=eyes)
     with atomic_write(arguments.output, overwrite=True) as file:
         np.savez_compressed(
-            file, **{name: weight.astype(np.float16) for name, weight in network.weights_.items()}
+            file, **{name: weight.astype(np.float16) for name, weight in network.network_.weights.items()}
         )
     print(f"Trained for {network.n_steps_:,} steps.")
 

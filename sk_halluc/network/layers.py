@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from . import winograd
+
 Array = Any
 """A NumPy array or a PyTorch tensor."""
 
@@ -84,10 +86,12 @@ class Layers:
     """Applies named layers. With ``rng``, a layer that ``weights`` lacks is drawn and added to it.
 
     Every weight is a matrix with one row for each output, and has a bias named ``<name>.bias``.
+    NumPy weights must not change afterwards, because what is derived from them is kept.
     """
 
     def __init__(self, weights: Weights, rng: np.random.Generator | None = None) -> None:
         self.weights, self._rng = weights, rng
+        self._kernels: Weights = {}
 
     def _parameters(self, name: str, n_inputs: int, n_outputs: int, gain: float) -> tuple[Array, Array]:
         if self._rng is not None and name not in self.weights:
@@ -110,11 +114,16 @@ class Layers:
     ) -> Array:
         """Convolve with an odd ``size``, taking zeros beyond the edge."""
         weight, bias = self._parameters(name, size * size * x.shape[-1], n_outputs, gain)
-        if isinstance(x, np.ndarray):
+        if not isinstance(x, np.ndarray):
+            return _convolve_tensors(x, weight, bias, size, stride)
+        if (size, stride) == (3, 1) and min(x.shape[-1], n_outputs) >= winograd.LEAST_CHANNELS:
+            if name not in self._kernels:
+                self._kernels[name] = winograd.transformed(weight)
+            result = winograd.convolve(x, self._kernels[name])
+        else:
             result = _convolve_arrays(x, weight, size, stride)
-            result += bias
-            return result
-        return _convolve_tensors(x, weight, bias, size, stride)
+        result += bias
+        return result
 
     def block(self, name: str, x: Array) -> Array:
         """Apply the residual block of Lim et al. (2017), which starts as the identity."""

@@ -7,7 +7,7 @@ from sklearn.pipeline import Pipeline
 from ..faces import FACE_SHAPE, EyeFinder, canonical_points
 from ..imaging.color import WHITE
 from ..pipeline import make_hallucinator
-from ..priors.network import SCALE, built_in_weights
+from ..priors.network import SCALE, TrainedNetwork, built_in_weights
 
 FACE_MODEL_FILE = resources.files(__package__) / "faces.npz"
 
@@ -30,6 +30,7 @@ def load_face_model(aligned: bool = False) -> Pipeline:
     (1, 128, 96)
     """
     model = make_hallucinator("network").set_params(align__find_eyes=not aligned, prior__cameras="simulated")
+    prior = model["prior"]
     # The network judges each input's camera itself, so the first step states none.
     camera = {"blur_": 0.0, "fill_factor_": 1.0, "offset_": (0.0, 0.0), "sharpening_": 0.0, "noise_": 0.0}
     fitted = {
@@ -42,7 +43,7 @@ def load_face_model(aligned: bool = False) -> Pipeline:
         "prior": {
             "scale_": SCALE,
             "shape_": FACE_SHAPE,
-            "weights_": built_in_weights("faces"),
+            "network_": TrainedNetwork(built_in_weights("faces"), prior.n_channels, prior.n_blocks),
             "n_steps_": 0,
             "few_subjects_": False,
         },

@@ -19,6 +19,19 @@ def test_a_convolution_is_a_sum_of_correlations(size, stride, shape):
         assert_allclose(found[..., output], sum(planes)[:, ::stride, ::stride], atol=1e-5)
 
 
+@pytest.mark.parametrize("shape", [(1, 8, 6), (3, 5, 7), (1, 1, 1)])
+def test_the_fast_convolution_of_many_channels_equals_the_plain_sum(shape):
+    rng = np.random.default_rng(0)
+    layers, x = Layers({}, rng), rng.normal(size=(*shape, 32)).astype(np.float32)
+    found = layers.conv("c", x, 40)
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)]), (3, 3), (1, 2)
+    )
+    assert_allclose(
+        found, np.einsum("nhwcij,oijc->nhwo", windows, layers.weights["c"].reshape(40, 3, 3, 32)), atol=1e-4
+    )
+
+
 def test_folding_by_hand():
     x = np.arange(8).reshape(1, 2, 4, 1)
     assert_array_equal(fold(x, 2)[0, 0], [[0, 1, 4, 5], [2, 3, 6, 7]])

@@ -5,11 +5,14 @@ sees the whole of a small face. Its last layer gives each frame pixel a 4×4 blo
 cubic spline, with the logarithm of its standard deviation.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
+from ..._base import Learned
 from ...imaging.warps import block_mean
 from ...network.layers import Array, Layers, Weights, fold, leaky_relu, like, split, unfold
 from ...network.training import Batch
@@ -164,6 +167,22 @@ def forward(layers: Layers, inputs: Batch, n_channels: int, n_blocks: int) -> Ou
         "camera", leaky_relu(layers.linear("camera.hidden", context, 2 * n_channels)), 3, 0
     )
     return Outputs(detail, split(0.3 * log_std - 2, std_sizes), camera)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedNetwork(Learned):
+    """The weights of a network of this size."""
+
+    weights: Weights
+    n_channels: int
+    n_blocks: int
+
+    @cached_property
+    def _layers(self) -> Layers:
+        return Layers({name: np.asarray(value) for name, value in self.weights.items()})
+
+    def __call__(self, inputs: Batch) -> Outputs:
+        return forward(self._layers, inputs, self.n_channels, self.n_blocks)
 
 
 def initial_weights(n_channels: int, n_blocks: int, rng: np.random.Generator) -> Weights:

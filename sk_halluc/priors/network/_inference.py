@@ -14,8 +14,8 @@ from ...imaging.cutting import binned, cut_around
 from ...imaging.interpolation import enlarged_planes, resampled
 from ...imaging.observation import Observation
 from ...imaging.warps import Grid
-from ...network.layers import Layers, Weights, unfold
-from ._architecture import STD_SCALES, forward, network_inputs
+from ...network.layers import unfold
+from ._architecture import STD_SCALES, TrainedNetwork, network_inputs
 from ._evidence import SCALE, Evidence, gather_evidence
 
 _TILE, _OVERLAP, _CONTEXT = 104, 4, 8  # frame pixels
@@ -37,12 +37,10 @@ def _moved(pose: np.ndarray | None, warp: np.ndarray) -> np.ndarray | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
-    """Fitted weights. With ``rng`` it gives a random alternative in place of the mean."""
+class Inference:
+    """Applies a network. With ``rng`` it gives a random alternative in place of the mean."""
 
-    weights: Weights
-    n_channels: int
-    n_blocks: int
+    network: TrainedNetwork
     rng: np.random.Generator | None = None
 
     def estimate(self, burst: Burst, pose: np.ndarray | None, grid: Grid) -> Estimate:
@@ -139,7 +137,7 @@ class Network:
         """Return the detail, the log of the deviation of pixels at ``magnification``, and the camera."""
         inputs = network_inputs([evidence])
         outputs, contrast = (
-            forward(Layers(self.weights), inputs, self.n_channels, self.n_blocks),
+            self.network(inputs),
             inputs["contrast"][0],
         )
         detail = unfold(outputs.detail, SCALE)[0].transpose(2, 0, 1)

@@ -26,10 +26,10 @@ from ...network.training import import_torch
 from .._aligned import aligned_grid, common_shape
 from .._base import Prior
 from .._subjects import has_enough_subjects
-from ._architecture import initial_weights
+from ._architecture import TrainedNetwork, initial_weights
 from ._evidence import SCALE
 from ._examples import batches
-from ._inference import Network
+from ._inference import Inference
 from ._loss import loss
 from ._pairs import Pairs, example_from_pair
 
@@ -85,9 +85,12 @@ class NetworkRegressor(Prior):
 
     Attributes
     ----------
-    weights_ : dict of ndarray
+    network_ : object
+        Its ``weights`` are a dict of arrays.
     n_steps_ : int
         The steps that it was trained for, not counting those of ``init``.
+    few_subjects_ : bool
+        Whether it saw too few subjects to be shared without ``include_images=True``.
     scale_ : int
         The magnification between the training ``X`` and ``y``, used by a global model.
     shape_ : (int, int) or None
@@ -109,7 +112,7 @@ class NetworkRegressor(Prior):
         "verbose": ["verbose"],
         "random_state": ["random_state"],
     }
-    _fitted = ("scale_", "shape_", "weights_", "n_steps_", "few_subjects_")
+    _fitted = ("scale_", "shape_", "network_", "n_steps_", "few_subjects_")
 
     def __init__(
         self,
@@ -176,7 +179,7 @@ class NetworkRegressor(Prior):
                 raise ValueError(f"init={self.init!r} needs the default n_channels and n_blocks.")
             weights = built_in
         automatic_rate = 1 if self.init is None else _RATE_FROM_BUILT_IN
-        self.weights_, self.n_steps_ = train(
+        weights, self.n_steps_ = train(
             weights,
             partial(loss, n_channels=self.n_channels, n_blocks=self.n_blocks),
             partial(
@@ -195,6 +198,7 @@ class NetworkRegressor(Prior):
             ),
             verbose=bool(self.verbose),
         )
+        self.network_ = TrainedNetwork(weights, self.n_channels, self.n_blocks)
         self.few_subjects_ = not has_enough_subjects(images, subjects)
         return self
 
@@ -223,8 +227,14 @@ class NetworkRegressor(Prior):
 
     def _check_fitted_state(self) -> None:
         super()._check_fitted_state()
-        expected = initial_weights(self.n_channels, self.n_blocks, np.random.default_rng(0))
-        require(self, _shapes(self.weights_) == _shapes(expected))
+        network = self.network_
+        # The first check keeps a small file from asking for a huge network.
+        require(
+            self,
+            sum(w.size for w in network.weights.values()) > 100 * network.n_blocks * network.n_channels**2,
+        )
+        expected = initial_weights(network.n_channels, network.n_blocks, np.random.default_rng(0))
+        require(self, _shapes(network.weights) == _shapes(expected))
 
     def _grid(self, sample: Sample) -> Grid:
         return aligned_grid(sample, self.shape_, self.scale_)
@@ -247,17 +257,12 @@ class NetworkRegressor(Prior):
 
     def _predicted(self, X: Any, rng: np.random.Generator | None) -> list[Sample]:
         check_is_fitted(self)
-        network = Network(
-            {name: np.asarray(value) for name, value in self.weights_.items()},
-            self.n_channels,
-            self.n_blocks,
-            rng,
-        )
+        inference = Inference(self.network_, rng)
         results = []
         for sample in as_samples(X):
             burst, own = sample.burst, self._grid(sample)
             grid = burst.output or own
-            planes, camera = network.estimate(burst, self._pose(own), grid)
+            planes, camera = inference.estimate(burst, self._pose(own), grid)
             results.append(
                 replace(sample, burst=_with_camera(burst, *camera), grid=grid).with_prediction(
                     Prediction(planes[0], planes[3], chroma=planes[1:3])

@@ -13,7 +13,6 @@ from ._result import Enhancement
 from ._selection import read_shot
 from ._sources import ClipFile, MismatchedFrames, PictureFiles, Source, SourcePicture, read_frame
 from ._subjects import Subject, at_sharpest_frame, faces_in_clip, faces_in_frame, fullest_frame
-from ._tracking import choose_reference
 from ._tracks import Track, find_tracks
 from ._video import enhanced_frames
 from ._video_writer import VIDEO_FORMATS, write_video
@@ -32,7 +31,6 @@ __all__ = [
     "Subject",
     "Track",
     "at_sharpest_frame",
-    "choose_reference",
     "detect_faces",
     "enhance",
     "enhance_subjects",

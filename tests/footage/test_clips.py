@@ -3,7 +3,6 @@ import pytest
 from scipy import ndimage
 
 from sk_halluc import degrade, enhance, load_face_model
-from sk_halluc.footage import choose_reference
 
 
 @pytest.fixture(scope="module")
@@ -118,10 +117,3 @@ def test_every_step_of_the_model_acts(face, change):
 def test_the_face_is_followed_far_across_the_frame(face, alone):
     others = [np.roll(frame, 7 * (i + 1), 1) for i, frame in enumerate(face.moved(3))]
     assert face.error(fused(face, others)) < 0.9 * alone
-
-
-def test_the_sharpest_frame_is_chosen(face):
-    soft = face.moved(3, lambda image: ndimage.gaussian_filter(image, 3))
-    index, (box,) = choose_reference([*soft[:2], face.frame(), soft[2]])
-    assert index == 2
-    assert np.all((face.eyes > box[:2]) & (face.eyes < np.add(box[:2], box[2:])))

@@ -44,7 +44,7 @@ def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") ->
     features, regressor, solver = {
         "neighbors": (PyramidFeatures(), ParentStructureRegressor(search=search), MAPSuperResolver()),
         "mixture": ("passthrough", PatchMixtureRegressor(search=search), MAPSuperResolver()),
-        "network": ("passthrough", NetworkRegressor(search=search), MAPSuperResolver(sigma_gradient=1.0)),
+        "network": ("passthrough", NetworkRegressor(search=search), MAPSuperResolver(sigma_gradient=10.0)),
         "paper": (
             PyramidFeatures(per_frame=True),
             ParentStructureRegressor(1, search=search),
@@ -59,7 +59,7 @@ def make_hallucinator(prior: str = "neighbors", *, search: str = "per_pixel") ->
     steps = {
         "camera": CameraCalibration(),
         "register": registration,
-        "align": FaceAligner(),
+        "align": FaceAligner(points=None if search == "global" else "auto"),
         "features": features,
         "prior": regressor,
         "map": solver,

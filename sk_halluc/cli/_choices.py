@@ -24,7 +24,14 @@ _MOST_LISTED = 12
 
 
 def choose_subjects(
-    source: Source, span: range, first: SourcePicture, options: Options, *, faces: bool, video: bool, find: str
+    source: Source,
+    span: range,
+    first: SourcePicture,
+    options: Options,
+    *,
+    faces: bool,
+    video: bool,
+    find: str,
 ) -> list[Subject]:
     """Return the subjects, each in the frame to enhance.
 
@@ -54,7 +61,9 @@ def choose_subjects(
     return found
 
 
-def _followed(source: ClipFile, span: range, subjects: list[Subject], options: Options, faces: bool) -> list[Subject]:
+def _followed(
+    source: ClipFile, span: range, subjects: list[Subject], options: Options, faces: bool
+) -> list[Subject]:
     # Much later, whoever stands at that place is likely to be someone else.
     if options.box and (options.time or options.frames or (0, None))[1] is None:
         span = span[: math.ceil(FOLLOWED_SECONDS * source.clip.rate)]
@@ -76,7 +85,8 @@ def _picked(found: list[Subject], source: Source, options: Options, find: str) -
     if options.face and numbered.keys() >= set(options.face):
         return [face for face in found if face.number in options.face]
     listed = [
-        f"{face.number} at {comma_separated(face.box)}" + (f" in frame {face.reference}" if face.track else "")
+        f"{face.number} at {comma_separated(face.box)}"
+        + (f" in frame {face.reference}" if face.track else "")
         for face in found[:_MOST_LISTED]
     ]
     raise ValueError(

@@ -39,7 +39,9 @@ def list_files(inputs: list[Path], each: bool = False, mask: Path | None = None)
     return files
 
 
-def open_frames(files: list[Path], choice: FrameChoice, mask: np.ndarray | None = None) -> tuple[Source, range]:
+def open_frames(
+    files: list[Path], choice: FrameChoice, mask: np.ndarray | None = None
+) -> tuple[Source, range]:
     """Return the frames of one scene, and the numbers of those that were asked for."""
     source: Source
     if len(files) == 1 and _is_clip(files[0]):
@@ -48,14 +50,18 @@ def open_frames(files: list[Path], choice: FrameChoice, mask: np.ndarray | None 
             start, stop = choice.time
             return source, source.clip.frames_between(start, math.inf if stop is None else stop)
     elif choice.time or choice.aspect:
-        raise ValueError(f"--{'time' if choice.time else 'aspect'} is for a video, and {files[0]} is not one.")
+        raise ValueError(
+            f"--{'time' if choice.time else 'aspect'} is for a video, and {files[0]} is not one."
+        )
     else:
         source = PictureFiles(files, mask)
     first, last = choice.frames or (0, None)
     span = range(source.n_frames)[first : None if last is None else last + 1]
     if not span:
         asked = f"{first}-{'' if last is None else last}"
-        raise ValueError(f"--frames {asked} selects nothing: the input has frames 0 to {source.n_frames - 1}.")
+        raise ValueError(
+            f"--frames {asked} selects nothing: the input has frames 0 to {source.n_frames - 1}."
+        )
     return source, span
 
 

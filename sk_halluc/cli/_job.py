@@ -89,7 +89,11 @@ class Enhancer:
     def _path(self, job: Job, number: object) -> Path:
         options = self.options
         several = "all" in options.face or max(len(options.face), len(options.box), len(options.eyes)) > 1
-        return job.output.with_stem(f"{job.output.stem}-{number}") if several and not options.paste else job.output
+        return (
+            job.output.with_stem(f"{job.output.stem}-{number}")
+            if several and not options.paste
+            else job.output
+        )
 
     def _window(self, job: Job, source: Source, span: range) -> int | None:
         reference, window = self.options.reference, self.options.window
@@ -98,10 +102,14 @@ class Enhancer:
         if window is None and not (isinstance(source, ClipFile) or job.inputs[0].is_dir()):
             window = len(span)
         if window and window > MAX_FRAMES:
-            raise ValueError(f"{window:,} frames are past the limit of {MAX_FRAMES}. Fuse fewer with --window.")
+            raise ValueError(
+                f"{window:,} frames are past the limit of {MAX_FRAMES}. Fuse fewer with --window."
+            )
         return window
 
-    def _enhance(self, source: Source, span: range, window: int | None, subjects: list[Subject]) -> list[Region]:
+    def _enhance(
+        self, source: Source, span: range, window: int | None, subjects: list[Subject]
+    ) -> list[Region]:
         options = self.options
         with working("Enhancing"):
             return enhance_subjects(

@@ -24,14 +24,19 @@ def quoted(word: str, powershell: bool = os.name == "nt") -> str:
     return "$'" + "".join(c if c.isascii() and c.isalnum() else f"\\x{ord(c):02x}" for c in characters) + "'"
 
 
-def command_line(command: str, inputs: Sequence[Path], choice: FrameChoice, output: Path | None = None) -> str:
+def command_line(
+    command: str, inputs: Sequence[Path], choice: FrameChoice, output: Path | None = None
+) -> str:
     """Return a command on the same frames of the same inputs."""
     words = ["sk-halluc", command, *map(_argument, inputs)]
     if output:
         words += ["-o", _argument(output)]
     for option, ends in (("--time", choice.time), ("--frames", choice.frames)):
         if ends:
-            words += [option, "-".join("" if end is None else f"{end:f}".rstrip("0").rstrip(".") for end in ends)]
+            words += [
+                option,
+                "-".join("" if end is None else f"{end:f}".rstrip("0").rstrip(".") for end in ends),
+            ]
     if choice.aspect:
         words += ["--aspect", str(choice.aspect)]
     return " ".join(map(quoted, words))

@@ -46,7 +46,9 @@ class Subject:
             face_warp(eyes, "similarity", (height, width))  # It refuses eyes that cannot be right.
         if by_eyes:
             box = Box.around(eyes).grown(int(np.ptp(eyes, axis=0).max()) + 2)
-        return cls(number, frame.number, Box.given(box or (0, 0, width, height), (height, width)), eyes, by_eyes)
+        return cls(
+            number, frame.number, Box.given(box or (0, 0, width, height), (height, width)), eyes, by_eyes
+        )
 
     def shows_in(self, number: int) -> bool:
         """Return whether a frame lies within the track. Without one, every frame does."""

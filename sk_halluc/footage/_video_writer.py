@@ -64,7 +64,9 @@ def write_video(
 
         count = 0
         for time, pixels in chain([(start, first)], frames):
-            frame = av.VideoFrame.from_ndarray(np.pad(pixels, padding, "edge"), "rgb48le" if deep else "rgb24")
+            frame = av.VideoFrame.from_ndarray(
+                np.pad(pixels, padding, "edge"), "rgb48le" if deep else "rgb24"
+            )
             frame = frame.reformat(
                 format=codec.pix_fmt, dst_colorspace="ITU709", dst_color_range="MPEG", interpolation="BICUBIC"
             )

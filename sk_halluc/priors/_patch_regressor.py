@@ -141,7 +141,8 @@ class PatchRegressor(Prior):
         blocks = np.concatenate(parts).reshape(*windows.shape[:2], cell, cell)
         detail = blocks.swapaxes(1, 2).reshape(len(windows) * cell, -1)[:height, :width]
         spline = self._spline(features, (height, width))
-        std = self.std_scale_ * smooth_std(spline, observation)
+        # More frames shrink this prior's error more slowly than the rule of thumb supposes.
+        std = self.std_scale_ * smooth_std(spline, observation) * observation.n_frames**0.25
         image = spline + detail
         if observation.n_frames > 1:
             # The features are one coarse view, so add what only the other frames show.

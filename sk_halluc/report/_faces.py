@@ -56,7 +56,9 @@ def render_faces(
         shape, white = frame.picture.pixels.shape[:2], white_level(frame.picture.pixels)
         side = min(_LONGEST_SIDE, int(max(shape) * math.sqrt(_MOST_PIXELS / n_shown / math.prod(shape))))
         here = [face for face in faces if face.track is None and face.reference == frame.number]
-        here += [face.in_frame(frame.number, shape) for face in faces if face.track and face.shows_in(frame.number)]
+        here += [
+            face.in_frame(frame.number, shape) for face in faces if face.track and face.shows_in(frame.number)
+        ]
         shown[frame.number] = {
             "number": frame.number,
             "time": frame.time,

@@ -38,7 +38,9 @@ def data_url(picture: Picture, side: int, white: float, *, exact: bool = True) -
 def cropped(picture: Picture, box: Box) -> Picture:
     """Return the part of a picture that lies in a box."""
     part = box.within(picture.pixels.shape).pixels
-    return Picture(picture.pixels[part], None if picture.alpha is None else picture.alpha[part], picture.icc_profile)
+    return Picture(
+        picture.pixels[part], None if picture.alpha is None else picture.alpha[part], picture.icc_profile
+    )
 
 
 def render(template: str, **values: Any) -> str:

@@ -26,7 +26,9 @@ def cli(tmp_path, monkeypatch, capsys):
     def run(*parts, status=0):
         words = []
         for part in parts:
-            words += part.split() if isinstance(part, str) else part if isinstance(part, list) else [str(part)]
+            words += (
+                part.split() if isinstance(part, str) else part if isinstance(part, list) else [str(part)]
+            )
         result = Run(main(words), *capsys.readouterr())
         assert result.status == status, result.err
         return result

@@ -12,7 +12,7 @@ from PIL import Image
 
 HOSTILE_NAMES = [
     "<img src=x onerror=alert(1)> &amp; <!--<script> {{ 7 }}.png",
-    "it's \"$(touch hacked)\" `touch hacked` ${a}\\ !b; *.png",
+    'it\'s "$(touch hacked)" `touch hacked` ${a}\\ !b; *.png',
     "-o two\r\nlines \u202egnp.png",
     os.fsdecode(b"caf\xe9.png"),
 ]
@@ -74,7 +74,9 @@ def open_page(browser):
 def drag(page, shape, start, end):
     shown = page.locator("#frame").bounding_box()
     for (x, y), act in ((start, page.mouse.down), (end, page.mouse.up)):
-        page.mouse.move(shown["x"] + x / shape[1] * shown["width"], shown["y"] + y / shape[0] * shown["height"], steps=3)
+        page.mouse.move(
+            shown["x"] + x / shape[1] * shown["width"], shown["y"] + y / shape[0] * shown["height"], steps=3
+        )
         act()
 
 
@@ -83,7 +85,11 @@ def copied_arguments(page):
     page.click("#copy")
     page.get_by_text("Copied").wait_for()
     command = page.evaluate("navigator.clipboard.readText()")
-    done = subprocess.run(["bash", "-c", f"sk-halluc() {{ printf '%s\\0' \"$@\"; }}; {command}"], capture_output=True, check=True)
+    done = subprocess.run(
+        ["bash", "-c", f"sk-halluc() {{ printf '%s\\0' \"$@\"; }}; {command}"],
+        capture_output=True,
+        check=True,
+    )
     return [os.fsdecode(word) for word in done.stdout.split(b"\0")[:-1]]
 
 

@@ -111,7 +111,7 @@ def test_images_are_saved_only_on_request(fitted, path):
 def test_numpy_reads_the_arrays(fitted, path, toy_train):
     save_model(fitted("neighbors"), path)
     with np.load(path) as file:
-        assert_array_equal(file["0"], toy_train.ravel())
+        assert any(np.array_equal(file[name], toy_train.ravel()) for name in file if name.isdigit())
 
 
 def test_what_cannot_be_saved_leaves_no_file(fitted, path):

@@ -19,7 +19,14 @@ from sk_halluc.footage import ClipFile, enhance_subjects, enhanced_frames, faces
 from sk_halluc.io.video import Clip
 
 EYE_DISTANCE = 8
-CAMERAS = {"clean": (0, 0), "CRF 18": (2, 18), "CRF 26": (2, 26), "noisy": (8, 18)}  # noise and x264's CRF
+# Whether the clip moves as it was filmed or is its first frame, panned; the noise; and x264's CRF.
+CASES = {
+    "as filmed, lossless": (False, 0, 0),
+    "as filmed, CRF 18": (False, 2, 18),
+    "as filmed, CRF 26": (False, 2, 26),
+    "panned, CRF 18": (True, 2, 18),
+    "panned, noisy": (True, 8, 18),
+}
 
 
 def record(path: Path, frames: np.ndarray, crf: int) -> ClipFile:
@@ -36,23 +43,25 @@ def rms(values: np.ndarray) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
 
-def measure(
-    truth: np.ndarray, source: ClipFile, scale: int, window: int | None
-) -> tuple[float, float, float]:
-    """Return the error and the flicker over the spline's, and the frames written in a second of CPU time."""
-    span = range(len(truth))
-    face = max(faces_in_clip(source, span), key=lambda face: face.box.width)
-    regions = enhance_subjects(source, span, [face], scale=scale)
+def speed(source: ClipFile, window: int | None) -> float:
+    """Return how many frames of the steadied head are read, enhanced and written in a second of CPU time."""
+    span = range(source.n_frames)
+    regions = enhance_subjects(source, span, faces_in_clip(source, span)[:1])
     start = time.process_time()
-    steadied = enhanced_frames(source, span, regions, window=window)
-    write_video(source.path.with_name("out.mp4"), steadied, 25, overwrite=True)
-    speed = len(span) / (time.process_time() - start)
+    write_video(source.path.with_name("out.mp4"), enhanced_frames(source, span, regions, window=window), 25)
+    return len(span) / (time.process_time() - start)
 
+
+def quality(truth: np.ndarray, source: ClipFile, scale: int, window: int | None) -> tuple[float, float]:
+    """Return the error and the flicker, over the spline's."""
+    span = range(len(truth))
+    face = faces_in_clip(source, span)[0]
+    regions = enhance_subjects(source, span, [face], scale=scale)
     pasted = [pixels for _, pixels in enhanced_frames(source, span, regions, window=window, paste=True)]
     spline = np.clip(cubic_spline([frame.picture.pixels for frame in source.stream(span)], scale), 0, 255)
     head = (slice(None), *face.box.scaled(scale).pixels)
     ours, theirs = (np.subtract(video, truth, dtype=np.float32)[head] for video in (pasted, spline))
-    return rms(ours) / rms(theirs), rms(np.diff(ours, axis=0)) / rms(np.diff(theirs, axis=0)), speed
+    return rms(ours) / rms(theirs), rms(np.diff(ours, axis=0)) / rms(np.diff(theirs, axis=0))
 
 
 @click.command(help=__doc__)
@@ -60,23 +69,30 @@ def measure(
 @click.option("--frames", default=50, show_default=True, help="How many of each clip.")
 @click.option("--window", type=int, help="As for sk-halluc enhance.")
 def main(clips: tuple[str, ...], frames: int, window: int | None) -> None:
-    rows: dict[str, list] = {name: [] for name in CAMERAS}
+    rows: dict[str, list] = {name: [] for name in CASES}
+    speeds = []
     rng = np.random.default_rng(0)
     for path in clips:
         sharp = np.array([frame.pixels for frame in Clip(path).frames(0, frames)])
         eyes = find_faces(sharp[0])[0].landmarks[:2]
         scale = round(np.linalg.norm(eyes[1] - eyes[0]) / EYE_DISTANCE)
         height, width = (length // (2 * scale) * 2 * scale for length in sharp.shape[1:3])
-        truth = sharp[:, :height, :width]
-        small = np.asarray(degrade(truth, scale))
-        for name, (noise, crf) in CAMERAS.items():
+        filmed = sharp[:, :height, :width]
+        pan = np.array([np.roll(filmed[0], i // 2, 1) for i in range(len(filmed))])
+        for name, (panned, noise, crf) in CASES.items():
+            truth = pan if panned else filmed
+            small = np.asarray(degrade(truth, scale))
             noisy = np.rint(small + rng.normal(0, noise, small.shape)).clip(0, 255).astype(np.uint8)
             with tempfile.TemporaryDirectory() as folder:
-                rows[name].append(measure(truth, record(Path(folder, "in.mp4"), noisy, crf), scale, window))
-    print(f"{'Camera':8} {'Error':>6} {'Flicker':>8} {'Worst':>6} {'Frames/s':>9}")
+                source = record(Path(folder, "in.mp4"), noisy, crf)
+                rows[name].append(quality(truth, source, scale, window))
+                if name == "as filmed, CRF 18":
+                    speeds.append(speed(source, window))
+    print(f"{'Case':20} {'Error':>6} {'Flicker':>8} {'Worst flicker':>14}")
     for name, results in rows.items():
-        (error, flicker, speed), worst = np.mean(results, 0), np.max(results, 0)[1]
-        print(f"{name:8} {error:6.2f} {flicker:8.2f} {worst:6.2f} {speed:9.1f}")
+        (error, flicker), worst = np.mean(results, 0), np.max(results, 0)[1]
+        print(f"{name:20} {error:6.2f} {flicker:8.2f} {worst:14.2f}")
+    print(f"{np.mean(speeds):.1f} frames a second")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..datasets import load_sample_portraits, make_text_pages
+from ..footage import enhance
 from ..imaging.color import cast_like
 from ..imaging.simulate import cubic_spline, degrade
 from ..io.atomic import atomic_write
@@ -21,7 +22,8 @@ from ._evaluate import word_errors
 from ._messages import say, working
 from ._outputs import free_name
 
-_FACE_SCALES, _TEXT_SCALE = (4, 8), 4
+_SCALE = 4
+_CLIP: dict[str, Any] = {"n_frames": 9, "codec": "h264", "crf": 20, "blur": 0.3, "noise": 2}
 _LINE, _FONT_SIZE = "Pack my box with five dozen jugs", 28
 _CREDIT = (
     "Portraits: Eileen Collins (NASA) and Grace Hopper (US Navy), public domain, not in the training set."
@@ -39,18 +41,23 @@ def run() -> None:
     say(NOTICE)
 
 
-def _panels(subject: str, truth: np.ndarray, low: Any, result: np.ndarray) -> _Panels:
+def _panels(subject: str, kind: str, truth: np.ndarray, low: Any, result: np.ndarray) -> _Panels:
     spline, size = cubic_spline([low], len(truth) // len(low))[0], f"{low.shape[1]}×{len(low)}"
     errors = word_errors(rms_error([truth], [result]), rms_error([truth], [spline]))
-    click.echo(f"{subject} from {size} pixels: {errors}")
-    return [(f"Input, {size}", low), ("Cubic spline", spline), ("sk-halluc", result)]
+    click.echo(f"{subject} ({kind}, {size} pixels): {errors}")
+    return [(f"{kind}, {size}", low), ("Cubic spline", spline), ("sk-halluc", result)]
 
 
 def _faces() -> list[_Panels]:
     portraits, model, rows = load_sample_portraits(color=True), load_face_model(aligned=True), []
     for name, face in zip(portraits.subjects, portraits.images, strict=True):
-        lows = [degrade([face], scale)[0] for scale in _FACE_SCALES]
-        groups = [_panels(name, face, low, model.predict([low])[0]) for low in lows]
+        low = degrade([face], _SCALE)[0]
+        clip = degrade([face], _SCALE, **_CLIP, random_state=0)[0].frames
+        fused = enhance(clip, box=(0, 0, *low.shape[1::-1]), scale=_SCALE).image
+        groups = [
+            _panels(name, "One frame", face, low, model.predict([low])[0]),
+            _panels(name, "H.264 clip", face, clip[0], fused),
+        ]
         rows.append([*itertools.chain(*groups), ("Truth, 96×128", face)])
     return rows
 
@@ -58,11 +65,11 @@ def _faces() -> list[_Panels]:
 def _text() -> _Panels:
     with working("Training on text"):
         pages = make_text_pages(16, font_size=_FONT_SIZE, random_state=0)
-        model = make_hallucinator(search="global").fit(degrade(pages, _TEXT_SCALE), pages)
+        model = make_hallucinator(search="global").fit(degrade(pages, _SCALE), pages)
         line = make_text_pages(shape=(48, 496), font_size=_FONT_SIZE, text=_LINE)
-        low = degrade(line, _TEXT_SCALE)
+        low = degrade(line, _SCALE)
         result = model.predict(low)
-    return [*_panels("A new line of text", line[0], low[0], result[0]), ("Truth", line[0])]
+    return [*_panels("A new line of text", "One frame", line[0], low[0], result[0]), ("Truth", line[0])]
 
 
 def _draw(faces: list[_Panels], text: _Panels) -> Figure:

@@ -17,6 +17,7 @@ from ._enhance import enhance
 from ._masks import bounds, enlarged_alpha
 from ._models import is_face_model
 from ._paste import paste_back
+from ._placing import default_scale
 from ._result import Enhancement
 from ._selection import Shot, read_shot
 from ._sources import Source, SourcePicture, pixels_of
@@ -113,10 +114,6 @@ def _region(
     if subject.by_eyes:
         box = Box.given(enlargement.box_to_file(np.array(result.box)), pixels.shape[:2])
     return Region(subject, shot, in_file_pixels(result, enlargement, pixels, box, scale))
-
-
-def default_scale(eyes: np.ndarray) -> int:
-    return int(np.clip(np.ceil(32 / np.hypot(*(eyes[1] - eyes[0])) - 1e-9), 2, 16))
 
 
 def _enhanced(frames: list[SourcePicture], **settings: Any) -> Enhancement:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..faces import face_warp
 from ..faces.detection import inspect_face
 from ._boxes import Box, grey_view, head_box
 from ._detection import locate_faces
+from ._placing import checked_eyes
 from ._sources import ClipFile, SourcePicture, pixels_of
 from ._tracking import track
 from ._tracks import Track, find_tracks
@@ -38,12 +38,11 @@ class Subject:
 
     @classmethod
     def given(cls, number: int, frame: SourcePicture, box: Any = None, eyes: Any = None) -> "Subject":
-        """Return the subject that a user's box or eyes mark in a frame. With neither, it is the whole frame."""
+        """Return the subject that a user's box or eyes mark. With neither, it is the whole frame."""
         height, width = frame.picture.pixels.shape[:2]
         by_eyes = box is None and eyes is not None
         if eyes is not None:
-            eyes = np.reshape(eyes, (2, 2))
-            face_warp(eyes, "similarity", (height, width))  # It refuses eyes that cannot be right.
+            eyes = checked_eyes(np.reshape(eyes, (2, 2)), frame.picture.pixels)
         if by_eyes:
             box = Box.around(eyes).grown(int(np.ptp(eyes, axis=0).max()) + 2)
         return cls(
@@ -85,7 +84,7 @@ def faces_in_clip(source: ClipFile, span: range, progress: bool = False) -> list
 
 
 def fullest_frame(faces: Sequence[Subject]) -> int:
-    """Return a frame that shows as many of the tracked faces as any does, if possible the best one of some."""
+    """Return a frame that shows the most of the tracked faces: if possible, the best frame of one."""
     ends = [int(face.track.frames[0]) for face in faces if face.track]
     bests = [face.reference for face in sorted(faces, key=lambda face: -face.box.width)]
     return max(bests + ends, key=lambda number: sum(face.shows_in(number) for face in faces))

@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
 import numpy as np
+from scipy import ndimage
 from sklearn.pipeline import Pipeline
 
-from ..faces import canonical_points
+from ..faces import with_nose
 from ..imaging import warps
 from ..imaging.burst import Burst
-from ..imaging.color import cast_like
+from ..imaging.color import WHITE, cast_like, luminance
 from ..imaging.interpolation import resampled, spline_enlarged
 from ..imaging.warps import Grid
+from ..registration import FrameRegistration
 from ..registration._agreement import agreement
 from ._boxes import Box, cut
 from ._brightness import brighten
-from ._models import built_in_model
+from ._models import built_in_model, knows_no_camera, step_of
 from ._paste import blend_in
 from ._regions import Region
 from ._sources import ClipFile, SourcePicture
@@ -27,8 +29,9 @@ from ._video_writer import check_video_size
 
 VIDEO_WINDOW = 5
 _MARGIN = 3  # frame pixels around a region that its border is made from
-_TOLERANCE = 3.0  # grey levels by which frames may disagree at no cost in weight
 _MOST_STRETCH = 0.4  # in log size; a frame that has changed by more is not fused
+_MEMORY = 0.7  # the most that the last result counts for in the next
+_CHANGE = 6.0  # grey levels over an input pixel, past which a change is real and not flicker
 _FRAMES_BACKWARDS = 32  # read at once
 
 
@@ -81,7 +84,10 @@ def enhanced_frames(
     followers = [_follower_at_start(source, span, region) for region in regions]
     seen = (_Seen(frame, [follower.follow(frame) for follower in followers]) for frame in source.stream(span))
     model = model or built_in_model()
-    latest: dict[int, np.ndarray] = {}  # each region's last result, for a frame that repeats it
+    tolerance = getattr(step_of(model, FrameRegistration), "tolerance", 0.0)
+    if knows_no_camera(model):
+        noise, blur = regions[0].result.noise, regions[0].result.blur
+    latest: dict[int, tuple[np.ndarray, Grid]] = {}  # each region's last result
     for near, middle in _windows(seen, window or VIDEO_WINDOW):
         frame = near[middle].frame
         pixels = frame.picture.pixels
@@ -99,11 +105,14 @@ def enhanced_frames(
                 continue
             if not place.repeated:
                 burst = _burst([(s.frame, s.places[i]) for s in near], middle, box, grid, noise, blur)
-                latest[i] = model.predict([burst])[0]
+                estimate = model.predict([_weighted(burst, tolerance)])[0].astype(np.float32)
+                if place.to_previous is not None:
+                    estimate = _calmed(estimate, grid, *latest[i], place, white / gain)
+                latest[i] = estimate, grid
             if image is None:
-                image = latest[i]
+                image = latest[i][0]
             else:
-                blend_in(image, latest[i], box.scaled(scale))
+                blend_in(image, latest[i][0], box.scaled(scale))
         assert image is not None
         yield frame.time or 0.0, cast_like(image if gain == 1 else brighten(image, gain, white), pixels.dtype)
 
@@ -148,6 +157,27 @@ def _spline(pixels: np.ndarray, box: Box, grid: Grid) -> np.ndarray:
     return np.moveaxis(resampled(planes, _on_cut(grid, around.corner).warp, grid.shape), 0, -1)
 
 
+def _calmed(
+    image: np.ndarray, grid: Grid, last: np.ndarray, last_grid: Grid, place: Place, white: float
+) -> np.ndarray:
+    """Blend in the last result, moved into place, wherever the scene itself has not changed.
+
+    The detail that a model adds differs a little from frame to frame, which would show as flicker. This
+    recursive filter removes it, and carries forward what earlier frames showed.
+    """
+    assert place.to_previous is not None
+    # The shift and zoom alone are far quicker to apply. A turn then counts as a change.
+    zoom = warps.magnification(place.to_previous)
+    shift = warps.apply(place.to_previous, place.centre[None])[0] - zoom * place.centre
+    back = warps.compose(np.column_stack([zoom * np.eye(2), shift]), warps.invert(grid.warp))
+    onward = warps.invert(warps.compose(last_grid.warp, back))
+    difference = np.moveaxis(resampled(np.moveaxis(last, -1, 0), onward, grid.shape), 0, -1) - image
+    pixel = warps.magnification(grid.warp)
+    change = ndimage.gaussian_filter(luminance(difference), pixel / 2) * (WHITE / white)
+    share = _MEMORY / (1 + ndimage.uniform_filter(change**2, round(2 * pixel) | 1) / _CHANGE**2)
+    return image + share[..., None] * difference
+
+
 def _chained(places: list[Place], middle: int) -> dict[int, np.ndarray]:
     """Return the warp onto frame ``middle`` of itself and of each distinct frame, up to any cut."""
     onto = {middle: np.eye(2, 3)}
@@ -165,12 +195,6 @@ def _chained(places: list[Place], middle: int) -> dict[int, np.ndarray]:
     return onto
 
 
-def _with_nose(eyes: np.ndarray) -> np.ndarray:
-    """Add the point that says which way up the face is."""
-    points = canonical_points()
-    return warps.apply(warps.fit_warp(points[:2], eyes), points)
-
-
 def _burst(
     near: list[tuple[SourcePicture, Place]],
     middle: int,
@@ -179,7 +203,7 @@ def _burst(
     noise: float | None,
     blur: float | None,
 ) -> Burst:
-    """Cut the region out of the frames around ``middle``, with their motion and their agreement."""
+    """Cut the region out of the frames around ``middle``, with their motion."""
     reference, place = near[middle]
     shape = reference.picture.pixels.shape
     around = box.grown(_MARGIN).within(shape)
@@ -194,18 +218,22 @@ def _burst(
                 warps.translation(-around.corner), warps.compose(warp, warps.translation(part.corner))
             )
         )
-    burst = Burst(
+    return Burst(
         np.stack(frames),
         warps=np.stack(motion),
         missing=np.stack(missing),
-        landmarks=None if place.eyes is None else _with_nose(place.eyes) - around.corner,
+        landmarks=None if place.eyes is None else with_nose(place.eyes) - around.corner,
         noise=noise,
         blur=blur,
         quantizer=reference.quantizer or None,
         white=np.iinfo(frames[0].dtype).max,
         output=_on_cut(grid, around.corner),
     )
-    if len(frames) == 1:
+
+
+def _weighted(burst: Burst, tolerance: float) -> Burst:
+    """Weigh each pixel by its agreement with the reference, as registration would have done."""
+    if len(burst.frames) == 1:
         return burst
-    everywhere = np.ones(around.shape, np.float32)
-    return replace(burst, weights=agreement(burst, burst.filled(), everywhere, False, _TOLERANCE)[0])
+    everywhere = np.ones(burst.frame_shape, np.float32)
+    return replace(burst, weights=agreement(burst, burst.filled(), everywhere, False, tolerance)[0])

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..faces import eyes_for_pose
 from ..faces.detection import FACE_CONFIDENCE, inspect_face
 from ..imaging import warps
 from ..imaging.burst import Burst
@@ -152,8 +153,12 @@ class Follower:
         zoom = face[2] / width
         centre = centre_of(face) - zoom * offset
         slack = np.array([_POSITION_SLACK * face[2]] * 2 + [_SIZE_SLACK])
+        if track and place.to_previous is None:
+            slack[:] = 0  # There is no earlier place to be steady with.
         self._error = _beyond(np.append(centre - place.centre, np.log(zoom / place.zoom)), slack)
-        eyes = seen.landmarks[:2] if sure else centre + zoom * (self._home.eyes - self._home.centre)
+        eyes = (
+            eyes_for_pose(seen.landmarks) if sure else centre + zoom * (self._home.eyes - self._home.centre)
+        )
         self._eye_error = eyes - place.eyes
         return bool(lost)
 

@@ -53,7 +53,7 @@ def _frame_facts(region: Region) -> list[dict[str, Any]]:
                 "residual": None if i is None else _rounded(result.residuals[i]),
                 "note": f"It repeats frame {shot.repeats[frame.number]}."
                 if i is None
-                else getattr(result, "frame_notes", [""] * len(fused))[i],
+                else result.frame_notes[i],
             }
         )
     return rows
@@ -65,15 +65,20 @@ def region_figures(region: Region) -> dict[str, Any]:
 
     result, reference = region.result, region.shot.reference.picture
     white, surroundings = white_level(reference.pixels), result.box.grown(min(result.box.shape) // 4)
+    gain = region.gain
+    dark = gain >= _DARK_GAIN
 
     def panel(image: np.ndarray) -> str:
         return data_url(region.picture(image), _PANEL_SIDE, white)
+
+    def bright_panel(image: np.ndarray) -> str:
+        return data_url(region.picture(image, gain), _PANEL_SIDE, region.white) if dark else panel(image)
 
     def coloured(shares: np.ndarray) -> str:
         return data_url(Picture(colormaps["magma"](shares, bytes=True)[..., :3]), _PANEL_SIDE, WHITE)
 
     std = np.atleast_3d(result.std)[..., 0] * (WHITE / white)
-    top, gain = max(math.ceil(np.percentile(std, 99.5)), 1), region.gain
+    top = max(math.ceil(np.percentile(std, 99.5)), 1)
     return {
         "whole": data_url(reference, _PANEL_SIDE, white),
         "shape": reference.pixels.shape[:2],
@@ -81,15 +86,11 @@ def region_figures(region: Region) -> dict[str, Any]:
         "spline": panel(result.spline),
         "result": panel(result.image),
         "gain": gain,
-        "brightened": [
-            data_url(region.picture(image, gain), _PANEL_SIDE, region.white)
-            for image in (result.spline, result.image)
-            if gain >= _DARK_GAIN
-        ],
+        "brightened": [bright_panel(result.spline), bright_panel(result.image)] if dark else [],
         "uncertainty": coloured(std / top),
         "legend": coloured(np.linspace(0, 1, 64)[None]),
         "legend_top": top,
-        "alternatives": [] if result.alternatives is None else list(map(panel, result.alternatives)),
+        "alternatives": [] if result.alternatives is None else list(map(bright_panel, result.alternatives)),
         "frames": [
             data_url(cropped(frame.picture, surroundings), _THUMBNAIL_SIDE, white)
             for frame in region.shot.frames

@@ -13,7 +13,8 @@ import pytest
 from PIL import Image
 from skimage.registration import phase_cross_correlation
 
-from sk_halluc import cubic_spline
+from sk_halluc import cubic_spline, degrade, make_hallucinator, save_model
+from sk_halluc.datasets import make_text_pages
 from sk_halluc.footage import _video, write_video
 
 BOX = "--box 6,8,28,30 --scale 4"
@@ -78,6 +79,24 @@ def test_every_frame_of_the_range_is_written_for_each_track(cli, visits):
     for name, with_face, without in (("out-1.mp4", 12, 37), ("out-2.mp4", 37, 12)):
         frames = decoded(name)[1]
         assert len(frames) == 50 and frames[with_face].std() > 30 and frames[without].std() < 2
+
+
+def test_nothing_crosses_a_cut(cli, small, write_clip):
+    write_clip("cut.mp4", [small] * 3 + [np.full_like(small, 60)] * 3)
+    cli("enhance cut.mp4 -o out.mp4", BOX)
+    frames = decoded("out.mp4")[1]
+    assert rms(frames[2] - frames[0]) < 3 and abs(frames[3:] - 60).max() < 6
+
+
+def test_model_of_text_follows_a_sign(cli, write_clip):
+    pages = make_text_pages(3, shape=(64, 128), font_size=14, random_state=0)
+    model = make_hallucinator(search="global").fit(degrade(pages[:2], 2), pages[:2])
+    save_model(model, "font.npz", include_images=True)
+    small = degrade([np.roll(pages[2], i, 1) for i in range(5)], 2)
+    write_clip("sign.mp4", small, crf="0")
+    cli("enhance sign.mp4 -o out.mp4 --model font.npz --box 8,6,40,20")
+    truth, spline = (image[12:52, 16:96] for image in (pages[2], cubic_spline(small[:1], 2)[0]))
+    assert max(rms(frame[..., 1] - truth) for frame in decoded("out.mp4")[1]) < rms(spline - truth)
 
 
 def test_memory_does_not_grow_with_length(cli, small, write_clip):

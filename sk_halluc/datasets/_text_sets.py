@@ -42,7 +42,7 @@ def load_pages(files: Iterable[Path], scale: int) -> list[np.ndarray]:
 
 def split_pages(pages: list[np.ndarray], scale: int) -> Split:
     """Hold out part of the pages. Either part is cut down to a seeded sample of tiles if it is large."""
-    train, held_out, description = _hold_out(pages, scale)
+    train, held_out, description, _ = _hold_out(pages, scale)
     if (total := sum(page.size for page in train)) > _KEPT_PIXELS:
         warnings.warn(
             f"Fitting on a sample of {_KEPT_PIXELS:,} of the {total:,} training pixels, for speed.",

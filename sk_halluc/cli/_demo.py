@@ -51,12 +51,12 @@ def _panels(subject: str, kind: str, truth: np.ndarray, low: Any, result: np.nda
 def _faces() -> list[_Panels]:
     portraits, model, rows = load_sample_portraits(color=True), load_face_model(aligned=True), []
     for name, face in zip(portraits.subjects, portraits.images, strict=True):
-        low = degrade([face], _SCALE)[0]
-        clip = degrade([face], _SCALE, **_CLIP, random_state=0)[0].frames
-        fused = enhance(clip, box=(0, 0, *low.shape[1::-1]), scale=_SCALE).image
+        low = np.asarray(degrade([face], _SCALE))[0]
+        clip: Any = degrade([face], _SCALE, **_CLIP, random_state=0)[0]
+        fused = enhance(clip.frames, box=(0, 0, *low.shape[1::-1]), scale=_SCALE).image
         groups = [
             _panels(name, "One frame", face, low, model.predict([low])[0]),
-            _panels(name, "H.264 clip", face, clip[0], fused),
+            _panels(name, "H.264 clip", face, clip.frames[0], fused),
         ]
         rows.append([*itertools.chain(*groups), ("Truth, 96×128", face)])
     return rows

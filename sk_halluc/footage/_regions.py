@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from ..imaging.color import cast_like
-from ..io.enlarged import find_enlargement
+from ..io.enlarged import Enlargement, find_enlargement
 from ..io.images import Picture
 from ._boxes import Box
 from ._brightness import brighten, brightening_gain
@@ -81,39 +81,47 @@ def enhance_subjects(
     return [regions[subject] for subject in subjects]
 
 
-def _region(
+def _region(shot: Shot, subject: Subject, scale: int | None, **settings: Any) -> Region:
+    reference, box = shot.reference, subject.box
+    if reference.unknown[box.pixels].all():
+        raise ValueError(f"The box {tuple(box)} of {reference.path} is all transparent or masked.")
+    enlargement = find_enlargement(reference.picture.pixels, box) if reference.time is None else None
+    if enlargement and min(true_box(box, enlargement).shape) >= _LEAST_SIDE:
+        result = _from_true_pixels(shot, subject, enlargement, scale, **settings)
+    else:
+        result = _enhanced(
+            shot.fused, box=None if subject.by_eyes else box, eyes=subject.eyes, scale=scale, **settings
+        )
+    return Region(subject, shot, result)
+
+
+def _from_true_pixels(
     shot: Shot,
     subject: Subject,
+    enlargement: Enlargement,
     scale: int | None,
     model: Pipeline | None = None,
     blur: float | None = None,
     **settings: Any,
-) -> Region:
-    reference, box, eyes = shot.reference, subject.box, subject.eyes
-    pixels, run = reference.picture.pixels, partial(_enhanced, model=model, **settings)
-    if reference.unknown[box.pixels].all():
-        raise ValueError(f"The box {tuple(box)} of {reference.path} is all transparent or masked.")
-    enlargement = find_enlargement(pixels, box) if reference.time is None else None
-    if enlargement is None or min(true_box(box, enlargement).shape) < _LEAST_SIDE:
-        box_to_enhance = None if subject.by_eyes else box
-        return Region(subject, shot, run(shot.fused, box=box_to_enhance, eyes=eyes, scale=scale, blur=blur))
-
-    faces = model is None or is_face_model(model)
+) -> Enhancement:
+    pixels, box = shot.reference.picture.pixels, subject.box
     run = partial(
-        run,
+        _enhanced,
         [true_picture(frame, enlargement) for frame in shot.fused],
         box=None if subject.by_eyes else true_box(box, enlargement),
-        eyes=None if eyes is None else enlargement.to_true(eyes),
+        eyes=None if subject.eyes is None else enlargement.to_true(subject.eyes),
+        model=model,
         blur=blur and blur / enlargement.factor.mean(),
+        **settings,
     )
-    if scale is None or not faces:
-        result = run(scale=None)
-        scale = scale or (default_scale(enlargement.to_file(result.eyes)) if faces else result.scale)
-    if faces:
+    if model is None or is_face_model(model):
+        scale = scale or default_scale(enlargement.to_file(np.asarray(run().eyes)))
         result = run(scale=true_scale(scale, enlargement))
+    else:
+        result = run()  # at the one scale that the model serves
     if subject.by_eyes:
-        box = Box.given(enlargement.box_to_file(np.array(result.box)), pixels.shape[:2])
-    return Region(subject, shot, in_file_pixels(result, enlargement, pixels, box, scale))
+        box = Box.given(enlargement.box_to_file(result.box), pixels.shape[:2])
+    return in_file_pixels(result, enlargement, pixels, box, scale or result.scale)
 
 
 def _enhanced(frames: list[SourcePicture], **settings: Any) -> Enhancement:

@@ -29,7 +29,7 @@ def _warp_to_true(enlargement: Enlargement) -> np.ndarray:
 
 def true_box(box: Box, enlargement: Enlargement) -> Box:
     """Return the true pixels that a box of the file touches."""
-    x, y, width, height = enlargement.box_to_true(np.array(box))
+    x, y, width, height = enlargement.box_to_true(box)
     corners = np.array([[x, y], [x + width, y + height]]) - 0.5
     return Box.around(corners.round(2)).within(enlargement.shape)
 

@@ -2,22 +2,19 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, repeat
 
 import numpy as np
 from scipy import ndimage
 from sklearn.pipeline import Pipeline
 
-from ..faces import with_nose
 from ..imaging import warps
-from ..imaging.burst import Burst
 from ..imaging.color import WHITE, cast_like, luminance
 from ..imaging.interpolation import resampled, spline_enlarged
 from ..imaging.warps import Grid
 from ..registration import FrameRegistration
-from ..registration._agreement import agreement
-from ._boxes import Box, cut
+from ._boxes import Box
 from ._brightness import brighten
 from ._models import built_in_model, knows_no_camera, step_of
 from ._paste import blend_in
@@ -25,11 +22,10 @@ from ._regions import Region
 from ._sources import ClipFile, SourcePicture
 from ._true_pixels import box_warp
 from ._video_following import Follower, Place, centre_of
+from ._video_windows import spline_on_grid, window_burst, with_agreement
 from ._video_writer import check_video_size
 
 VIDEO_WINDOW = 5
-_MARGIN = 3  # frame pixels around a region that its border is made from
-_MOST_STRETCH = 0.4  # in log size; a frame that has changed by more is not fused
 _MEMORY = 0.7  # the most that the last result counts for in the next
 _CHANGE = 6.0  # grey levels over an input pixel, past which a change is real and not flicker
 _FRAMES_BACKWARDS = 32  # read at once
@@ -101,11 +97,11 @@ def enhanced_frames(
                 else _steadied(place, region.result.box, scale)
             )
             if not region.subject.shows_in(frame.number):
-                image = image if paste else _spline(pixels, box, grid)
+                image = image if paste else spline_on_grid(pixels, box, grid)
                 continue
             if not place.repeated:
-                burst = _burst([(s.frame, s.places[i]) for s in near], middle, box, grid, noise, blur)
-                estimate = model.predict([_weighted(burst, tolerance)])[0].astype(np.float32)
+                burst = window_burst([(s.frame, s.places[i]) for s in near], middle, box, grid, noise, blur)
+                estimate = model.predict([with_agreement(burst, tolerance)])[0].astype(np.float32)
                 if place.to_previous is not None:
                     estimate = _calmed(estimate, grid, *latest[i], place, white / gain)
                 latest[i] = estimate, grid
@@ -147,16 +143,6 @@ def _steadied(place: Place, home: Box, scale: int) -> Grid:
     return Grid(large.shape, np.column_stack([factor * np.eye(2), shift]))
 
 
-def _on_cut(grid: Grid, corner: np.ndarray) -> Grid:
-    return Grid(grid.shape, warps.compose(grid.warp, warps.translation(corner)))
-
-
-def _spline(pixels: np.ndarray, box: Box, grid: Grid) -> np.ndarray:
-    around = box.grown(_MARGIN).within(pixels.shape)
-    planes = np.moveaxis(pixels[around.pixels], -1, 0).astype(np.float32)
-    return np.moveaxis(resampled(planes, _on_cut(grid, around.corner).warp, grid.shape), 0, -1)
-
-
 def _calmed(
     image: np.ndarray, grid: Grid, last: np.ndarray, last_grid: Grid, place: Place, white: float
 ) -> np.ndarray:
@@ -176,64 +162,3 @@ def _calmed(
     change = ndimage.gaussian_filter(luminance(difference), pixel / 2) * (WHITE / white)
     share = _MEMORY / (1 + ndimage.uniform_filter(change**2, round(2 * pixel) | 1) / _CHANGE**2)
     return image + share[..., None] * difference
-
-
-def _chained(places: list[Place], middle: int) -> dict[int, np.ndarray]:
-    """Return the warp onto frame ``middle`` of itself and of each distinct frame, up to any cut."""
-    onto = {middle: np.eye(2, 3)}
-    for direction, stop in ((-1, -1), (1, len(places))):
-        warp = onto[middle]
-        for j in range(middle + direction, stop, direction):
-            link = places[max(j, j - direction)]
-            if link.to_previous is None:
-                break
-            warp = warps.compose(warp, link.to_previous if direction > 0 else warps.invert(link.to_previous))
-            if abs(np.log(np.linalg.svd(warp[:, :2], compute_uv=False))).max() > _MOST_STRETCH:
-                break
-            if not link.repeated:
-                onto[j] = warp
-    return onto
-
-
-def _burst(
-    near: list[tuple[SourcePicture, Place]],
-    middle: int,
-    box: Box,
-    grid: Grid,
-    noise: float | None,
-    blur: float | None,
-) -> Burst:
-    """Cut the region out of the frames around ``middle``, with their motion."""
-    reference, place = near[middle]
-    shape = reference.picture.pixels.shape
-    around = box.grown(_MARGIN).within(shape)
-    frames, missing, motion = [], [], []
-    for j, warp in _chained([place for _, place in near], middle).items():
-        frame = near[j][0]
-        part = around.moved(np.rint(warps.apply(warps.invert(warp), place.centre[None])[0] - place.centre))
-        frames.append(cut(frame.picture.pixels, part))
-        missing.append(cut(frame.unknown, part, True))
-        motion.append(
-            warps.compose(
-                warps.translation(-around.corner), warps.compose(warp, warps.translation(part.corner))
-            )
-        )
-    return Burst(
-        np.stack(frames),
-        warps=np.stack(motion),
-        missing=np.stack(missing),
-        landmarks=None if place.eyes is None else with_nose(place.eyes) - around.corner,
-        noise=noise,
-        blur=blur,
-        quantizer=reference.quantizer or None,
-        white=np.iinfo(frames[0].dtype).max,
-        output=_on_cut(grid, around.corner),
-    )
-
-
-def _weighted(burst: Burst, tolerance: float) -> Burst:
-    """Weigh each pixel by its agreement with the reference, as registration would have done."""
-    if len(burst.frames) == 1:
-        return burst
-    everywhere = np.ones(burst.frame_shape, np.float32)
-    return replace(burst, weights=agreement(burst, burst.filled(), everywhere, False, tolerance)[0])

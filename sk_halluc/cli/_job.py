@@ -21,7 +21,7 @@ from ..footage import (
     read_frame,
     write_video,
 )
-from ..io.images import Picture, output_format, write_image
+from ..io.images import SUFFIXES, Picture, output_format, write_image
 from ._choices import choose_subjects
 from ._inputs import open_frames
 from ._messages import comma_separated, progress, say, working
@@ -129,8 +129,8 @@ class Enhancer:
             return
         if not any(self.mask[region.result.box.pixels].any() for region in regions):
             raise ValueError(
-                f"The mask {self.options.mask} lies outside the box {comma_separated(regions[0].result.box)}, so "
-                "the result would not show it filled. Add --paste, or give a --box that holds it."
+                f"The mask {self.options.mask} lies outside the box {comma_separated(regions[0].result.box)}, "
+                "so the result would not show it filled. Add --paste, or give a --box that holds it."
             )
 
     def _gain(self, regions: list[Region]) -> float:
@@ -180,6 +180,11 @@ def _check_format(job: Job, source: Source, first: SourcePicture) -> None:
         if job.video:
             raise ValueError(f"Cannot write {job.output}: only a video has the timing for one. Use .png.")
         output_format(job.output, first.picture)
+    elif not job.video and job.output.suffix.lower() not in SUFFIXES:
+        raise ValueError(
+            f"Cannot write {job.output}: the name must end in .png, .tif, .jpg or .webp, "
+            "or for a video in .mp4, .mov or .mkv."
+        )
     elif not job.video:
         # The first frame may be grey where later ones are not.
         output_format(job.output, Picture(np.zeros((1, 1, 3), first.picture.pixels.dtype)))

@@ -21,7 +21,9 @@ def imported_by(*arguments):
     return {line.split("|")[-1].strip().split(".")[0] for line in log.splitlines()}
 
 
-@pytest.mark.parametrize("arguments", ["--help", "--version", "enhance --help", "train -h", "demo -h"])
+@pytest.mark.parametrize(
+    "arguments", ["--help", "--version", "enhance --help", "train -h", "find -h", "demo -h"]
+)
 def test_help_imports_no_numerical_library(arguments):
     modules = imported_by(*arguments.split())
     assert "click" in modules
@@ -81,6 +83,13 @@ def test_files_are_replaced_only_on_request_and_inputs_never(cli, refused, photo
         assert cause in refused("enhance photo.png", BOX, options)
     cli("enhance photo.png -o old.png --overwrite", BOX)
     assert Image.open("old.png").size == (56, 60)
+
+
+def test_unwritable_output_is_found_before_the_input_is_read(refused):
+    Path("broken.png").write_text("no picture")
+    name = "n" * 300 + ".png"
+    for command in ("enhance", "find"):
+        assert f"{name}: File name too long" in refused(command, "broken.png -o", name)
 
 
 def test_a_pickle_is_not_opened(refused, photo):

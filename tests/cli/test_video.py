@@ -125,6 +125,7 @@ def test_interrupt_leaves_no_file(cli, clip, monkeypatch):
 
 def test_refusals(refused, clip, photo, write_clip):
     assert "only a video has the timing" in refused("enhance photo.png -o out.mp4")
+    assert ".mp4, .mov or .mkv" in refused("enhance clip.mp4 -o out.webm")
     write_clip("wide.mp4", np.zeros((1, 16, 1100, 3), np.uint8))
     assert "17600×256" in refused("enhance wide.mp4 -o out.mp4 --paste --box 0,0,9,9 --scale 16")
 

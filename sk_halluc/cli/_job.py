@@ -127,9 +127,10 @@ class Enhancer:
     def _check_mask(self, regions: list[Region]) -> None:
         if self.mask is None or self.options.paste:
             return
-        if not any(self.mask[region.result.box.pixels].any() for region in regions):
+        boxes = [region.result.box for region in regions]
+        if not any(self.mask[box.pixels].any() for box in boxes):
             raise ValueError(
-                f"The mask {self.options.mask} lies outside the box {comma_separated(regions[0].result.box)}, "
+                f"The mask {self.options.mask} lies outside the box {comma_separated(boxes[0])}, "
                 "so the result would not show it filled. Add --paste, or give a --box that holds it."
             )
 

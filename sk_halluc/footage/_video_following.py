@@ -11,6 +11,7 @@ from ..imaging.burst import Burst
 from ..imaging.color import WHITE
 from ..registration import FrameRegistration
 from ._boxes import Box, cut, grey_view
+from ._detection import box_of_face
 from ._regions import Region
 from ._sources import SourcePicture
 
@@ -76,7 +77,7 @@ class Follower:
         self._face = None  # its box in the reference frame
         if result.looks_like_face or self._subject.track:
             track, reference = self._subject.track, region.shot.reference
-            guess = track.box_at(reference.number) if track else result.box
+            guess = track.box_at(reference.number) if track else box_of_face(np.asarray(result.eyes))
             self._face = inspect_face(reference.picture.pixels, guess).box
 
     def follow(self, frame: SourcePicture) -> Place:

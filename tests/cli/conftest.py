@@ -81,7 +81,7 @@ def write_clip():
 
 @pytest.fixture
 def visits(cli, small, write_clip):
-    """50 frames of 128×64 in 5 s. A face is at the left in frames 5 to 19, and one at the right in 30 to 44."""
+    """50 frames of 128×64 in 5 s, with a face at the left in frames 5 to 19 and at the right in 30 to 44."""
     frames = np.full((50, 64, 128, 3), 170, np.uint8)
     frames[5:20, 8:56, 8:48], frames[30:45, 8:56, 80:120] = small, small[:, ::-1]
     write_clip("visits.mp4", frames)

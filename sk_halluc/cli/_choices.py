@@ -3,8 +3,6 @@
 import math
 from itertools import zip_longest
 
-import numpy as np
-
 from ..footage import (
     ClipFile,
     Source,
@@ -15,7 +13,6 @@ from ..footage import (
     faces_in_frame,
     fullest_frame,
 )
-from ..footage._boxes import Box
 from ._messages import comma_separated, on_terminal, say, working
 from ._options import FOLLOWED_SECONDS, Options
 
@@ -99,7 +96,8 @@ def _picked(found: list[Subject], source: Source, options: Options, find: str) -
 def _in_one_frame(found: list[Subject], number: int, source: ClipFile, options: Options) -> list[Subject]:
     for face in found:
         if face.track and not face.shows_in(number):
-            absence = f"Face {face.number} shows in frames {face.track.frames[0]} to {face.track.frames[-1]}, not in frame {number}"
+            first, last = face.track.frames[[0, -1]]
+            absence = f"Face {face.number} shows in frames {first} to {last}, not in frame {number}"
             if "all" not in options.face:
                 raise ValueError(f"{absence} of {source.path}.")
             say(f"Warning: {absence}, which is the one that is pasted.")

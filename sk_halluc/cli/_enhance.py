@@ -90,7 +90,7 @@ def run(
 def _separate_jobs(files: list[Path], folder: Path) -> list[Job]:
     """Name a PNG in ``folder`` for each file.
 
-    Files that differ only in their suffix keep it in the name. Those of one name get ``_2``, ``_3`` and so on.
+    Files that differ only in their suffix keep it in the name. Those of one name are numbered from ``_2``.
     """
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"With --each, the output must be a folder, and {folder} is a file.")

@@ -67,5 +67,6 @@ def run(inputs: list[Path], output: Path | None, choice: FrameChoice, as_json: b
 def _line(face: dict[str, Any]) -> str:
     line = f"Face {face['number']}: box {comma_separated(face['box'])}"
     if face["time"] is not None:
-        line += f" in frame {face['frame']} ({face['time']:.2f} s), seen from {face['start']:.2f} to {face['end']:.2f} s"
+        line += f" in frame {face['frame']} ({face['time']:.2f} s), "
+        line += f"seen from {face['start']:.2f} to {face['end']:.2f} s"
     return f"{line}, confidence {face['confidence']:.2f}"

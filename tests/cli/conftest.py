@@ -20,7 +20,7 @@ class Run:
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
-    """Run a command that must succeed, in an empty folder. A string is split at spaces; a path or list is not."""
+    """Run a command that must succeed, in an empty folder. Only a string is split at spaces."""
     monkeypatch.chdir(tmp_path)
 
     def run(*parts, status=0):

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from sk_halluc import NetworkRegressor
 from sk_halluc.datasets import fetch_congress_faces, load_fairface, make_text_pages
@@ -11,9 +12,29 @@ from sk_halluc.faces import eyes_for_pose
 from sk_halluc.io.atomic import atomic_write
 from sk_halluc.io.images import read_image
 
-# The shares of the examples. Scenes and pages teach it to leave alone what is not a face.
-_SHARES = {"everyday": 0.66, "portraits": 0.23, "scenes": 0.1, "pages": 0.01}
+# The shares of the examples. The last three teach it to leave alone what is not a face.
+_SHARES = {"everyday": 0.66, "portraits": 0.23, "scenes": 0.07, "textures": 0.03, "pages": 0.01}
 _RATE = 0.7  # A run of hours does better with smaller steps than one of minutes.
+
+
+def dead_leaves(rng: np.random.Generator, side: int = 384) -> np.ndarray:
+    """Pile up grains or blades. In a few pixels such texture looks like noise, and must not be smoothed."""
+    image = Image.new("RGB", (side, side))
+    draw, size, length, contrast = (
+        ImageDraw.Draw(image),
+        rng.uniform(5, 18),
+        rng.choice([0, 0, 3, 6]),
+        rng.uniform(15, 70),
+    )
+    ground = rng.uniform(70, 170) + rng.normal(0, 15, 3)
+    for place in rng.uniform(-size, side + size, (int(3 * (side / size) ** 2 / (1 + length / 3)), 2)):
+        colour = tuple((ground + rng.normal(0, contrast) + rng.normal(0, 4, 3)).clip(0, 255).astype(int))
+        reach = size * np.exp(rng.normal(0, 0.4, 2))
+        if length:
+            draw.line([*place, *(place + rng.normal(0, length, 2) * reach)], colour, int(reach[0] / 2 + 1))
+        else:
+            draw.ellipse([*(place - reach), *(place + reach)], colour, outline=tuple(c // 2 for c in colour))
+    return np.asarray(image)
 
 
 def training_photos(fairface: Path, scenes: Path) -> list[tuple[np.ndarray, np.ndarray | None]]:
@@ -27,6 +48,7 @@ def training_photos(fairface: Path, scenes: Path) -> list[tuple[np.ndarray, np.n
             for name, points in zip(portraits.filenames[train], portraits.landmarks[train], strict=True)
         ],
         "scenes": [(read_image(path).pixels, None) for path in sorted(scenes.glob("*.jpg"))],
+        "textures": [(dead_leaves(np.random.default_rng(seed)), None) for seed in range(60)],
         "pages": [
             (make_text_pages(shape=(384, 384), font_size=size, random_state=size)[0], None)
             for size in range(40, 100, 3)

@@ -22,6 +22,7 @@ _TILE, _OVERLAP, _CONTEXT = 104, 4, 8  # frame pixels
 # The network learned holes this deep and blur this wide, in pixels. For more it looks at larger pixels.
 _DEEPEST_HOLE, _MOST_BLUR = 3.2, 1.15
 _LEAST_BINNED_SIDE, _LARGE = 24, 18  # the second is an eye distance
+_BEND, _BEND_WIDTH, _MOST_GAIN = 0.2, 1.5, 1.3  # The first two are in frame pixels.
 
 
 class Estimate(NamedTuple):
@@ -160,18 +161,19 @@ class Inference:
     ) -> np.ndarray:
         """Return a random change to the detail that the frames cannot see.
 
-        The network is shown slightly different pixels and a slightly different pose. The change in what it
-        adds is of the kind that it has learned, such as an eyelid moved, and is scaled to its deviation.
+        The network is shown slightly different pixels, which changes what it adds in ways that it has
+        learned, such as the shape of an eyelid. Its result is then bent a little, which moves the edges.
         """
+        reference, spline = evidence.reference.copy(), enlarged_planes(evidence.reference[:1], SCALE)[0]
         spread = ndimage.uniform_filter(warps.block_mean(std, SCALE), 3)
-        reference, pose = evidence.reference.copy(), evidence.pose
-        reference[0] += spread * ndimage.gaussian_filter(rng.standard_normal(spread.shape), 0.5)
-        if pose is not None:
-            pose = pose + rng.normal(0, 0.04 * abs(pose[1] - pose[0]), (3, 2)) @ (1, 1j)
-        change = self._run(replace(evidence, reference=reference, pose=pose), SCALE)[0][:1] - detail[:1]
+        reference[0] += spread * ndimage.gaussian_filter(rng.standard_normal(spread.shape), 0.6)
+        other = spline + self._run(replace(evidence, reference=reference), SCALE)[0][0]
+        bend = ndimage.gaussian_filter(rng.standard_normal((*std.shape, 2)), _BEND_WIDTH * SCALE, axes=(0, 1))
+        bent = warps.sample(other, warps.pixel_centres(std.shape) + bend * (_BEND * SCALE / bend.std()))
+        change = (bent - spline - detail[0])[None]
         for _ in range(3):
             change -= enlarged_planes(warps.block_mean(change, SCALE) * evidence.known, SCALE)
+        # It may not go beyond the deviation, or be blown up into grain where the network sees no choice.
         wanted, found = (ndimage.gaussian_filter(x**2, 2 * SCALE) for x in (std, change[0]))
-        return np.concatenate(
-            [change * np.minimum(np.sqrt(wanted / (found + 1e-6)), 6), np.zeros_like(detail[1:])]
-        )
+        gain = np.minimum(np.sqrt(wanted / (found + 1e-6)), _MOST_GAIN)
+        return np.concatenate([change * gain, np.zeros_like(detail[1:])])

@@ -6,7 +6,7 @@ from ..imaging.color import luminance
 from ..imaging.warps import apply, fit_warp
 from ._canonical import canonical_points, eyes_for_pose
 from ._eyes import EyeFinder
-from .detection import FACE_CONFIDENCE, Detection, find_faces, inspect_face
+from .detection import Detection, find_faces, inspect_face
 
 LIKELY = 0.5
 """The confidence from which a box more likely holds a face than not."""
@@ -24,19 +24,18 @@ def with_nose(eyes: np.ndarray, nose: np.ndarray | None = None) -> np.ndarray:
 
 
 def _best_in(frame: np.ndarray, box: np.ndarray) -> Detection:
-    """Return the face that fills the box, or failing that a smaller one within it."""
-    (x, y, width, height), best = box, inspect_face(frame, tuple(box))
-    if best.confidence >= FACE_CONFIDENCE:
-        return best
-    middles = ((face, face.landmarks.mean(0)) for face in find_faces(frame, max(best.confidence, LIKELY)))
-    return next(
-        (
-            face
-            for face, (u, v) in middles
-            if x <= u <= x + width and y <= v <= y + height and face.box[2] > min(width, height) / 4
-        ),
-        best,
-    )
+    """Return the detected face that best fits the box, or else the best guess at one that fills it."""
+    middle, side = box[:2] + box[2:] / 2, box[2:].min()
+
+    def misfit(face: Detection) -> float:
+        return np.hypot(*(face.landmarks.mean(0) - middle)) / side + abs(np.log(face.box[2] / side)) / 2
+
+    faces = [
+        face
+        for face in find_faces(frame, LIKELY)
+        if (abs(face.landmarks.mean(0) - middle) < box[2:] / 2).all()
+    ]
+    return min(faces, key=misfit) if faces else inspect_face(frame, tuple(box))
 
 
 def locate_face(frame: np.ndarray, box: np.ndarray, finder: EyeFinder) -> tuple[np.ndarray, float]:

@@ -1,6 +1,5 @@
 """Follow a box through frames to the nearest pixel."""
 
-
 import numpy as np
 
 from ..imaging.burst import Burst

@@ -15,6 +15,7 @@ from ._motion import Interpolant, masked_quantile, smoothed
 _ALIASING = 0.035  # of the finest detail's energy, the share that aliasing leaves in a smoothed difference
 _AGAINST_REFERENCE, _AGAINST_FUSION = 2.0, 0.6
 _FUSION_SMOOTHNESS, _FUSION_ROUNDS = 0.3, 2
+_FUSION_NOISE = 1.5  # grey levels
 _RIGID_LENIENCE = 5.0
 _LARGE_FRAME = 10_000
 _BLUR = 0.8  # frame pixels
@@ -112,8 +113,11 @@ def agreement(
     usable = trust * same_scene[:, None, None] * floor
     variance = floor + _AGAINST_REFERENCE * excess * (1 + excess / (allowed + 1))
     weights = (usable / variance).clip(0, 1)
-    if weights[1:].any() and not (rigid or tolerance):
-        weights = _against_fusion(replace(burst, weights=weights), usable, variance, floor)
+    if weights[1:].any() and not rigid:
+        weighed = replace(burst, weights=weights)
+        weights = (
+            _against_typical(weighed) if tolerance else _against_fusion(weighed, usable, variance, floor)
+        )
     others = weights[1:] * warps.sample(focus, points[1:], 0) * on_reference[1:]
     if others.sum() < np.interp(len(frames), *_WORTH_FUSING) * (focus * (trust[0] > 0)).sum():
         weights[1:] = 0
@@ -132,19 +136,45 @@ def _noise_between(frames: np.ndarray, known: np.ndarray, error: np.ndarray, com
     return min(float(np.sqrt(variance)), most_noise(frames[:1], known[:1])) if variance > 0 else 0.0
 
 
+def _misfits(observation: Observation, fusion: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Return each pixel's local squared distance from ``fusion``. The reference is right by definition."""
+    misfits = smoothed((observation.residual(fusion) * counted) ** 2, 1)
+    misfits[0] = 0
+    return misfits
+
+
+def _fusion(observation: Observation, start: np.ndarray | None = None) -> np.ndarray:
+    return solve(observation, smoothness(observation.camera.shape) * _FUSION_SMOOTHNESS, start=start, tol=10)
+
+
+def _observed(burst: Burst, noise: float) -> Observation:
+    return Observation(
+        burst, Grid.covering(burst.frame_shape, 3 if np.prod(burst.frame_shape) < _LARGE_FRAME else 2), noise
+    )
+
+
 def _against_fusion(burst: Burst, usable: np.ndarray, variance: np.ndarray, floor: float) -> np.ndarray:
     """Add to each pixel's ``variance`` its distance from one image fitted to all the frames.
 
     That shows slighter disagreement than the reference does, because it explains the aliasing.
     """
-    weights = burst.trust()
-    grid = Grid.covering(burst.frame_shape, 3 if weights[0].size < _LARGE_FRAME else 2)
-    observation, fusion = Observation(burst, grid, floor**0.5), None
+    weights, observation, fusion = burst.trust(), _observed(burst, floor**0.5), None
     unweighted = np.divide(observation.precision, weights, out=np.zeros_like(weights), where=weights > 1e-20)
     for _ in range(_FUSION_ROUNDS):
-        fusion = solve(observation, smoothness(grid.shape) * _FUSION_SMOOTHNESS, start=fusion, tol=10)
-        misfit = np.maximum(smoothed((observation.residual(fusion) * (unweighted > 0)) ** 2, 1) - floor, 0)
-        misfit[0] = 0
-        weights = usable / (variance + _AGAINST_FUSION * misfit)
+        fusion = _fusion(observation, fusion)
+        excess = np.maximum(_misfits(observation, fusion, unweighted > 0) - floor, 0)
+        weights = usable / (variance + _AGAINST_FUSION * excess)
         observation.precision = (unweighted * weights).astype(np.float32)
     return weights.clip(0, 1)
+
+
+def _against_typical(burst: Burst) -> np.ndarray:
+    """Lower the weights only where a pixel lies further from that image than most do.
+
+    In clean frames that finds the slightest movement of a lip; in compressed ones it leaves the damage alone.
+    """
+    observation = _observed(burst, _FUSION_NOISE)
+    counted = observation.precision > 0
+    misfits = _misfits(observation, _fusion(observation), counted)
+    typical = masked_quantile(misfits[None, 1:], counted[None, 1:])[0] + ROUNDING_NOISE**2
+    return burst.trust() / np.maximum(misfits / typical, 1)

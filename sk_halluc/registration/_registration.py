@@ -40,8 +40,8 @@ class FrameRegistration(TransformerStep):
         Whether to state the noise of a burst that does not, from its flat parts and from the differences
         between its frames. A network judges noise better itself.
     tolerance : float, default=0
-        With ``robust``, a disagreement of up to this many grey levels is not held against a frame, however
-        clean the frames are. A network can weigh slight disagreement itself; the other priors cannot.
+        With ``robust``, a disagreement of up to this many grey levels is not held against a whole frame,
+        however clean the frames are. A network can weigh slight disagreement itself; the other priors cannot.
 
     Examples
     --------

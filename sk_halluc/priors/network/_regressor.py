@@ -35,7 +35,7 @@ from ._pairs import Pairs, example_from_pair
 
 _RATE_FROM_BUILT_IN = 0.1  # Full steps would first undo much of what the built-in network knows.
 _DEFAULT_STEPS = 3000
-_CLEAN_NOISE, _USEFUL_NOISE = 0.8, 1.5  # grey levels
+_CLEAN_NOISE = 0.8  # grey levels
 _OF_SEVERAL_FRAMES: dict[str, Any] = dict.fromkeys(["shifts", "warps", "flow", "missing", "weights"])
 _LEAST_BLUR = 0.1  # pixels; less makes no difference, and none is far quicker to solve
 
@@ -277,8 +277,9 @@ def _with_camera(burst: Burst, blur: float, noise: float, other_noise: float) ->
     weights[1:] *= min(1, (noise / other_noise) ** 2)
     # The network has already weighed the noise, so fitting a noisy frame again would count it twice.
     weights /= 1 + (noise / _CLEAN_NOISE) ** 4
-    if (other_noise > _USEFUL_NOISE or not weights[1:].any()) and weights[0].any():
-        # The network has taken what these frames hold, and solving for them again only costs time.
+    exact = other_noise < _CLEAN_NOISE and burst.flow is None and weights[1:].any()
+    if not exact and weights[0].any():
+        # The network has taken what the other frames hold. Fitting them again would add only their errors.
         burst, weights = replace(burst, frames=burst.frames[:1], **_OF_SEVERAL_FRAMES), weights[:1]
     blur, noise = float(blur) * (blur > _LEAST_BLUR), float(np.sqrt(max(noise**2 - ROUNDING_NOISE**2, 0)))
     return replace(burst, weights=weights, blur=float(blur), fill_factor=None, noise=noise)

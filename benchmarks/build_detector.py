@@ -1,30 +1,46 @@
-"""Rebuild the face detector from three folders of labelled photos. docs/detector_card.rst describes them."""
+"""Rebuild the face detector from three folders of photos. docs/detector_card.rst describes them."""
 
 import argparse
 import csv
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from sk_halluc import datasets
 from sk_halluc.faces.detection._collages import Photo, Sources
 from sk_halluc.faces.detection._training import train_detector
 from sk_halluc.network import Budget
 
+SCENES = Path(__file__).with_name("scenes.csv")
+PORTRAITS, CROPS = (Path(datasets.__file__).with_name(name) for name in ("congress.csv", "fairface.csv"))
 POINTS = ("right_eye", "left_eye", "nose", "right_mouth", "left_mouth")
 SURE_SCORE = 0.8
 """A label with a lower score is doubtful: neither a face nor background."""
 
 
-def read_table(path: Path, split: str | None) -> dict[Path, list[dict[str, str]]]:
-    """Return the rows that label a face, for each picture of a split."""
+def read_table(table: Path, split: str | None) -> dict[str, list[dict[str, str]]]:
+    """Return the rows of each picture in a split. A picture without a face has one row without landmarks."""
     pictures = defaultdict(list)
-    with open(path, newline="") as file:
+    with open(table, newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
             if split in (None, row.get("split")):
-                pictures[path.parent / row["file"]] += [row] if row["right_eye_x"] else []
+                pictures[row["file"]].append(row)
     return pictures
+
+
+def labelled_photos(
+    table: Path, folder: Path, split: str | None
+) -> Iterator[tuple[Image.Image, list[dict[str, str]]]]:
+    """Yield each picture of a split, at the size at which it was labelled, and a row for each face."""
+    for name, rows in read_table(table, split).items():
+        with Image.open(folder / name) as file:
+            image = file.convert("RGB")
+        if "picture_width" in rows[0]:
+            image = image.resize((int(rows[0]["picture_width"]), int(rows[0]["picture_height"])))
+        yield image, [row for row in rows if row["right_eye_x"]]
 
 
 def landmarks_in(row: dict[str, str]) -> np.ndarray:
@@ -37,14 +53,13 @@ def landmarks_in(row: dict[str, str]) -> np.ndarray:
     return np.array(points)
 
 
-def read_photos(table: Path, shrink: int, trust: list[float]) -> list[Photo]:
+def read_photos(table: Path, folder: Path, shrink: int, trust: list[float]) -> list[Photo]:
     """Read the training photos, ``shrink`` times smaller, with this trust in each sure face's landmarks."""
     photos = []
-    for path, rows in read_table(table, "train").items():
+    for image, rows in labelled_photos(table, folder, "train"):
         landmarks = np.reshape([landmarks_in(row) for row in rows], (-1, 5))
         sure = np.array([float(row.get("score", 1)) >= SURE_SCORE for row in rows])
-        with Image.open(path) as image:
-            small = image.convert("RGB").reduce(shrink)
+        small = image.reduce(shrink)
         photos.append(Photo(small, (landmarks + 0.5 + 0.5j) / shrink - 0.5 - 0.5j, np.outer(sure, trust)))
     return photos
 
@@ -52,17 +67,17 @@ def read_photos(table: Path, shrink: int, trust: list[float]) -> list[Photo]:
 def read_sources(scenes: Path, portraits: Path, crops: Path) -> Sources:
     # The portraits' eyes are the most exact labels, and their mouths are only a guess.
     return Sources(
-        read_photos(scenes / "faces.csv", 1, [0.4] * 5),
-        read_photos(portraits / "landmarks.csv", 2, [4, 4, 1, 0.3, 0.3]),
-        read_photos(crops / "landmarks.csv", 4, [1.3, 1.3, 0.8, 0.8, 0.8]),
+        read_photos(SCENES, scenes, 1, [0.4] * 5),
+        read_photos(PORTRAITS, portraits, 2, [4, 4, 1, 0.3, 0.3]),
+        read_photos(CROPS, crops, 4, [1.3, 1.3, 0.8, 0.8, 0.8]),
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenes", type=Path, help="whole scenes, with faces.csv")
-    parser.add_argument("portraits", type=Path, help="the Congress portraits, with landmarks.csv")
-    parser.add_argument("crops", type=Path, help="FairFace, with landmarks.csv")
+    parser.add_argument("scenes", type=Path, help="the Open Images photos that scenes.csv names")
+    parser.add_argument("portraits", type=Path, help="the Congress portraits")
+    parser.add_argument("crops", type=Path, help="FairFace, with padding 0.25")
     parser.add_argument("output", type=Path, help="the package reads sk_halluc/faces/detection/weights.npz")
     parser.add_argument("--steps", type=int, default=12_000)
     parser.add_argument("--start", type=Path, help="weights to train on from")

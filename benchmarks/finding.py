@@ -19,10 +19,12 @@ from sk_halluc.faces.detection import inspect_face
 from sk_halluc.faces.detection._poses import pose_of, to_points
 from sk_halluc.imaging.real_cameras import through_jpeg
 
-from .build_detector import SURE_SCORE, landmarks_in, read_table
+from .build_detector import CROPS, PORTRAITS, SCENES, SURE_SCORE, labelled_photos, landmarks_in
 
 Trials = Iterator[tuple[list[str], bool]]
 """For each face, the rows of the table that it counts in, and whether it was found."""
+
+Photos = list[tuple[Image.Image, list[dict[str, str]]]]
 
 HALF = 0.5 + 0.5j
 
@@ -55,26 +57,26 @@ def pose_name(landmarks: np.ndarray) -> str:
 
 
 def scenes(folder: Path, split: str) -> Trials:
-    pictures, false = read_table(folder / "faces.csv", split), 0
-    for path, rows in pictures.items():
+    false = []
+    for photo, rows in labelled_photos(SCENES, folder, split):
         boxes = np.reshape(
             [[float(row[key]) for key in ("x", "y", "width", "height")] for row in rows], (-1, 4)
         )
-        same = matches(boxes, np.asarray(Image.open(path).convert("RGB")))
-        false += np.sum(~same.any(0))
+        same = matches(boxes, np.asarray(photo))
+        false.append(np.sum(~same.any(0)))
         for row, width, found in zip(rows, boxes[:, 2], same.any(1), strict=True):
             if float(row["score"]) >= SURE_SCORE and width >= 12:
                 size = "12 to 19" if width < 20 else "20 or more"
                 yield ["all from 12 pixels wide", f"width: {size}", pose_name(landmarks_in(row))], found
             elif float(row["score"]) >= SURE_SCORE and width >= 9:
                 yield ["width: 9 to 11"], found
-    print(f"\n{false} false faces in {len(pictures)} scenes")
+    print(f"\n{sum(false)} false faces in {len(false)} scenes")
 
 
-def reduced(folder: Path, split: str | None, unit: float) -> Iterator[tuple[dict, np.ndarray, np.ndarray]]:
+def reduced(photos: Photos, unit: float) -> Iterator[tuple[dict, np.ndarray, np.ndarray]]:
     """Yield each photo's labels, the photo with ``unit`` pixels from eyes to mouth, and its landmarks."""
-    for path, (row,) in read_table(folder / "landmarks.csv", split).items():
-        photo, landmarks = Image.open(path).convert("RGB"), landmarks_in(row)
+    for photo, (row,) in photos:
+        landmarks = landmarks_in(row)
         factor = abs(pose_of(landmarks)[1]) / unit
         size = np.array(photo.size) // factor
         small = photo.resize(tuple(4 * size.astype(int)), Image.LANCZOS, (0, 0, *(size * factor))).reduce(4)
@@ -86,15 +88,15 @@ def label_box(landmarks: np.ndarray) -> np.ndarray:
     return np.array([*to_points(centre + HALF) - 1.2 * abs(unit), 2.4 * abs(unit), 2.4 * abs(unit)])
 
 
-def groups(folder: Path, split: str | None, unit: float) -> Trials:
-    for row, frame, landmarks in reduced(folder, split, unit):
+def groups(photos: Photos, unit: float) -> Trials:
+    for row, frame, landmarks in reduced(photos, unit):
         names = [f"{column}: {row[column]}" for column in ("race", "ethnicity", "gender") if column in row]
         yield ["all", pose_name(landmarks), *names], matches(label_box(landmarks)[None], frame).any()
 
 
-def conditions(folder: Path, split: str, unit: float) -> Trials:
+def conditions(photos: Photos, unit: float) -> Trials:
     rng = np.random.default_rng(0)
-    for _, frame, landmarks in reduced(folder, split, unit):
+    for _, frame, landmarks in reduced(photos, unit):
         box, grey = label_box(landmarks), np.asarray(Image.fromarray(frame).convert("L"))
         dark = np.rint(0.15 * grey + rng.normal(0, 1.5, grey.shape)).clip(0).astype(np.uint8)
         turned = np.array([box[1], frame.shape[1] - box[0] - box[2], *box[2:]])
@@ -108,22 +110,23 @@ def conditions(folder: Path, split: str, unit: float) -> Trials:
             yield [name], matches(where[None], changed).any()
 
 
-def print_eye_errors(folder: Path, split: str) -> None:
+def print_eye_errors(photos: Photos) -> None:
     """Print the error of `inspect_face` from a box that is off by up to a quarter, in place and size."""
     rng = np.random.default_rng(0)
     for unit in (4, 8):
         errors = []
-        for _, frame, landmarks in reduced(folder, split, unit):
+        for _, frame, landmarks in reduced(photos, unit):
             x, y, side, _ = label_box(landmarks)
             rough = side * rng.uniform(0.75, 1.25)
             corner = np.array([x, y]) + (side - rough) / 2 + side * rng.uniform(-0.25, 0.25, 2)
             eyes = inspect_face(frame, (*corner, rough, rough)).landmarks[:2] @ [1, 1j]
             errors.append(abs(eyes - landmarks[:2]).mean() / unit)
         median, worst = np.quantile(errors, [0.5, 0.9])
-        print(f"Eyes in {folder.name}, {unit} pixels above the mouth: median {median:.1%}, 90th {worst:.1%}")
+        print(f"Eye error, {unit} pixels above the mouth: median {median:.1%}, 90th {worst:.1%}")
 
 
 def print_time(name: str, job: Callable[[], object], repeats: int) -> None:
+    """Print the least processor time of ``repeats`` runs, and the peak memory of one more."""
     times = []
     for _ in range(repeats):
         start = time.process_time()
@@ -181,14 +184,17 @@ def main() -> None:
     if arguments.scenes:
         print_rates("Scenes", scenes(arguments.scenes, split))
     if arguments.crops:
+        photos = list(labelled_photos(CROPS, arguments.crops, split))
         for unit in (5, 9):
-            print_rates(f"FairFace, {unit} pixels from eyes to mouth", groups(arguments.crops, split, unit))
-        print_eye_errors(arguments.crops, split)
+            print_rates(f"FairFace, {unit} pixels from eyes to mouth", groups(photos, unit))
+        print_eye_errors(photos)
     if arguments.london:
-        print_rates("London, 5 pixels from eyes to mouth", groups(arguments.london, None, 5))
+        photos = list(labelled_photos(arguments.london / "landmarks.csv", arguments.london, None))
+        print_rates("London, 5 pixels from eyes to mouth", groups(photos, 5))
     if arguments.portraits:
-        print_rates("Congress, 6 pixels from eyes to mouth", conditions(arguments.portraits, split, 6))
-        print_eye_errors(arguments.portraits, split)
+        photos = list(labelled_photos(PORTRAITS, arguments.portraits, split))
+        print_rates("Congress, 6 pixels from eyes to mouth", conditions(photos, 6))
+        print_eye_errors(photos)
 
 
 if __name__ == "__main__":

@@ -197,8 +197,8 @@ class Collages:
         collage.pixels = _photographed(collage.pixels, rng)
         return collage
 
-    def _pick(self, items: list) -> tuple:
-        return items[self._rng.integers(len(items))]
+    def _pick(self, photos: list[Photo]) -> Photo:
+        return photos[self._rng.integers(len(photos))]
 
     def _roll(self, spread: float) -> complex:
         rng = self._rng

@@ -18,7 +18,7 @@ FACE_CONFIDENCE = 0.8
 """The least confidence at which `find_faces` reports a face, chosen on the validation scenes."""
 
 _PROPOSAL_LOGIT = -2.3
-_PIXELS_FOR_EACH_CHECK = 8_000  # bounds the time that a frame full of clutter takes
+_PIXELS_FOR_EACH_CHECK = 25_000  # bounds the time that a frame full of clutter takes
 _LEAST_CHECKS = 60
 _STRONG_LOGIT = 1.0  # Such a proposal is always checked, however large the crowd.
 _SECOND_LOOK_LOGIT = -1.0

@@ -22,7 +22,7 @@ def detect_faces(frame: Any) -> list[Box]:
     """Return an (x, y, width, height) box for each face in a frame, from left to right.
 
     The whole frame is searched at full resolution, for faces from about 10 pixels wide, out to profile and
-    at any quarter turn. It misses some, most of all in profile.
+    at any quarter turn. :doc:`/detector_card` says how many it misses.
 
     Parameters
     ----------

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import logit
 
-from ..faces.detection import FACE_CONFIDENCE
 from ._boxes import Box
 from ._tracks_scan import Look, Sighting, look_through
 
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 _LONGEST_GAP = 1.1  # seconds unseen, after which a track has ended
 _RUNNING_SPEED, _SWERVING_SPEED = 12, 4  # faces' widths a second
 _MOST_GROWTH = 1.8  # from one sighting to the next
+_SURE_CONFIDENCE = 0.8
 _NO_LINK = 1e6
 
 
@@ -97,7 +97,7 @@ class _Trail:
         """
         logits = np.sort(logit(np.clip([face.confidence for face in self.sightings], 1e-4, 1 - 1e-4)))[::-1]
         count = min(n_looks, max(2, len(logits) // 10))
-        return bool(logits[:count].sum() / count >= logit(FACE_CONFIDENCE))
+        return bool(logits[:count].sum() / count >= logit(_SURE_CONFIDENCE))
 
     def finished(self) -> Track:
         boxes, confidences, qualities = zip(*self.sightings, strict=True)

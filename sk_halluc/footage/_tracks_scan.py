@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_LOOKS = 0.24  # A visit of one second is seen four times.
 _LEAST_LOOKS = 8
-_FAINT_CONFIDENCE = 0.5  # enough to carry a track on, though not to make one
+_FAINT_CONFIDENCE = 0.4  # enough to carry a track on, though not to make one
 _CELL = 6  # Change is measured on means of this many pixels across, so that the smallest face covers one.
 _LEAST_CHANGE, _SURE_CHANGE = 2, 8  # grey levels; between them, the clip's noise decides
 _MARGIN = 24  # pixels around a change, which the detector needs to see

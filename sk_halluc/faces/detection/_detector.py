@@ -14,7 +14,7 @@ from . import _networks as networks
 from ._networks import CELL, UNITS
 from ._poses import BOX_CENTRE, BOX_SIDE, MIRRORED, QUARTER_TURNS, enlarged, place, pose_of, to_points
 
-FACE_CONFIDENCE = 0.8
+FACE_CONFIDENCE = 0.67
 """The least confidence at which `find_faces` reports a face, chosen on the validation scenes."""
 
 _PROPOSAL_LOGIT = -2.3

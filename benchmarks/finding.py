@@ -147,7 +147,7 @@ def write_visit(path: Path, room: Image.Image, visitor: Image.Image) -> None:
     coded = [av.VideoFrame.from_ndarray(still).reformat(format="yuv420p") for still in stills]
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", rate=25, options={"crf": "26", "preset": "ultrafast", "g": "50"})
-        stream.width, stream.height = room.size
+        stream.cctx.width, stream.cctx.height = room.size
         for number in range(1500):
             frame = coded[number % 8]
             if 600 <= number < 725:

@@ -9,6 +9,8 @@ import numpy as np
 def write_clip(
     path, frames, *, codec="libx264", pix_fmt="yuv420p", stamps=None, muxer=None, sar=1, rate=25, **options
 ):
+    if codec == "libx264":  # With AVX-512 it writes other bytes at each run.
+        options["x264opts"] = "cpu-independent=1"
     with av.open(str(path), "w", options=muxer) as container:
         stream = container.add_stream(codec, rate=rate, options={"g": "20", **options})
         stream.cctx.height, stream.cctx.width = frames[0].shape[:2]

@@ -54,8 +54,9 @@ def through_video(
     padded = np.pad(frames, [(0, 0), *margins] + [(0, 0)] * (frames.ndim - 3), "edge")
     step = str(int(np.clip(round(quantizer_step(crf) / 2), 1, 31)))
     rate = {"qp" if fixed else "crf": str(crf), "preset": preset}
+    # With AVX-512, x264 would give other pixels at each run.
     options: dict[str, Any] = {
-        "h264": rate,
+        "h264": {**rate, "x264-params": "cpu-independent=1"},
         "hevc": {**rate, "x265-params": "log-level=none:pools=none:frame-threads=1"},
     }
     encoder = av.CodecContext.create(CODECS[codec], "w")

@@ -78,7 +78,8 @@ def test_heavy_compression_needs_no_quantizer(scene, apart, scale):
     assert face.gain(enhance(frames, box=face.box, scale=scale)) < 1
 
 
-def test_noisy_frames_all_count_and_beat_their_plain_mean(face):
+def test_noisy_frames_all_count_and_beat_their_plain_mean(scene):
+    face = scene(person=0)
     frames = np.random.default_rng(0).normal(face.frame(), 10, (9, *face.frame().shape)).clip(0, 255)
     result = enhance(frames, box=face.box, scale=4)
     assert result.frames_used == list(range(9))
@@ -101,7 +102,7 @@ def test_each_frame_that_is_left_out_has_its_reason(face):
         {"register__robust": False},
         {"register__motion": "translation"},
         {"align__method": "affine"},
-        {"map__sigma_gradient": 30},
+        {"map__sigma_noise": 1000},
     ],
     ids=str,
 )

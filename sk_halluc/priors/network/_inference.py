@@ -18,6 +18,9 @@ from ...network.layers import unfold
 from ._architecture import STD_SCALES, TrainedNetwork, network_inputs
 from ._evidence import SCALE, Evidence, gather_evidence
 
+CLEAN_NOISE = 0.8
+"""Grey levels of noise, rounding included, under which a frame counts as clean."""
+
 _TILE, _OVERLAP, _CONTEXT = 104, 4, 8  # frame pixels
 # The network learned holes this deep and blur this wide, in pixels. For more it looks at larger pixels.
 _DEEPEST_HOLE, _MOST_BLUR = 3.2, 1.15
@@ -52,16 +55,21 @@ class Inference:
                 burst, pose, grid, min(int(1.1 / magnification), min(burst.frame_shape) // 12)
             )
         large = min(burst.frame_shape) / 2 if pose is None else abs(pose[1] - pose[0])
+        most_noise = np.inf
         if roomy and large >= _LARGE:
             # Wide blur is plain to see only in larger pixels, and is undone best there.
             coarse = self._from_binned(burst, pose, grid, 2)
             if coarse.camera[0] > _MOST_BLUR:
                 return coarse
+            if burst.noise is None and coarse.camera[1] < 2 * CLEAN_NOISE:
+                # Noise would show in the larger pixels too. What looks like it here is skin and hair.
+                burst, most_noise = replace(burst, noise=0.0), coarse.camera[1] / 2
         hole_std: np.ndarray | float = 0
         if roomy and not burst.trust()[0].all():
             burst, hole_std = self._deep_holes_filled(burst, pose, grid)
         estimate = self._in_tiles(burst, pose, grid)
         estimate.planes[3] = np.maximum(estimate.planes[3], hole_std)
+        estimate.camera[1] = min(estimate.camera[1], most_noise)
         return estimate
 
     def _from_binned(self, burst: Burst, pose: np.ndarray | None, grid: Grid, factor: int) -> Estimate:

@@ -29,13 +29,12 @@ from .._subjects import has_enough_subjects
 from ._architecture import TrainedNetwork, initial_weights
 from ._evidence import SCALE
 from ._examples import batches
-from ._inference import Inference
+from ._inference import CLEAN_NOISE, Inference
 from ._loss import loss
 from ._pairs import Pairs, example_from_pair
 
 _RATE_FROM_BUILT_IN = 0.1  # Full steps would first undo much of what the built-in network knows.
 _DEFAULT_STEPS = 3000
-_CLEAN_NOISE = 0.8  # grey levels
 _OF_SEVERAL_FRAMES: dict[str, Any] = dict.fromkeys(["shifts", "warps", "flow", "missing", "weights"])
 _LEAST_BLUR = 0.1  # pixels; less makes no difference, and none is far quicker to solve
 
@@ -273,11 +272,13 @@ class NetworkRegressor(Prior):
 
 def _with_camera(burst: Burst, blur: float, noise: float, other_noise: float) -> Burst:
     """Tell the MAP step how far each frame can be trusted, so that it does not fit their compression."""
+    if burst.fill_factor not in (None, 1) and burst.noise is not None:
+        return burst  # The network cannot be told of a fill factor, and takes its aliasing for noise.
     weights = burst.trust()
     weights[1:] *= min(1, (noise / other_noise) ** 2)
     # The network has already weighed the noise, so fitting a noisy frame again would count it twice.
-    weights /= 1 + (noise / _CLEAN_NOISE) ** 4
-    exact = other_noise < _CLEAN_NOISE and burst.flow is None and weights[1:].any()
+    weights /= 1 + (noise / CLEAN_NOISE) ** 4
+    exact = other_noise < CLEAN_NOISE and burst.flow is None and weights[1:].any()
     if not exact and weights[0].any():
         # The network has taken what the other frames hold. Fitting them again would add only their errors.
         burst, weights = replace(burst, frames=burst.frames[:1], **_OF_SEVERAL_FRAMES), weights[:1]

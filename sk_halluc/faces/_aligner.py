@@ -31,8 +31,8 @@ class FaceAligner(TransformerStep):
         A similarity on the eyes, or the paper's affine warp on the eyes and the nose.
     points : "auto", array-like of shape (2, 2) or (3, 2), or None, default="auto"
         Where the eyes, and optionally the tip of the nose, lie in every image of ``y``. None says that
-        the images are not of faces. ``"auto"`` takes those of the canonical face if the images have its
-        proportions, and otherwise looks for a face in them.
+        the images are not of faces, so that :func:`enhance` seeks none. ``"auto"`` takes those of the
+        canonical face if the images have its proportions, and otherwise looks for a face in them.
     find_eyes : bool, default=False
         Find eyes that are 4 pixels apart or more, within a burst's ``box`` or else its whole frame: by the
         built-in detector, and then by a linear finder that it learns from ``y``.
@@ -113,8 +113,6 @@ class FaceAligner(TransformerStep):
 
     def grid(self, landmarks: np.ndarray, frame_shape: Shape) -> Grid:
         """Return the aligned image's pixels, for a frame with these landmarks."""
-        if self.points is None:
-            raise ValueError("This burst has landmarks, but the model is not one of faces.")
         return Grid(self.shape_, face_warp(landmarks, self.method, frame_shape, self._points()))
 
     def _points(self) -> np.ndarray:

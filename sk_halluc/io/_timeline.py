@@ -111,7 +111,7 @@ class Timeline:
                 done = count(max(number - 1, done), key + _REORDERING)
 
     def _key_packet(self, number: int) -> int:
-        return int(self._keys[max(np.searchsorted(self._keys, number, side="right") - 1, 0)])
+        return int(self._keys[max(int(np.searchsorted(self._keys, number, side="right")) - 1, 0)])
 
 
 def _clock_jumps(packets: np.ndarray) -> np.ndarray:

@@ -11,6 +11,8 @@ from sk_halluc.datasets import fetch_congress_faces, load_fairface, make_text_pa
 from sk_halluc.faces import eyes_for_pose
 from sk_halluc.io.atomic import atomic_write
 from sk_halluc.io.images import read_image
+from sk_halluc.priors.patches.appearance import Appearance
+from sk_halluc.priors.patches.mirrors import with_mirrors
 
 # The shares of the examples. The last three teach it to leave alone what is not a face.
 _SHARES = {"everyday": 0.66, "portraits": 0.23, "scenes": 0.07, "textures": 0.03, "pages": 0.01}
@@ -60,6 +62,14 @@ def training_photos(fairface: Path, scenes: Path) -> list[tuple[np.ndarray, np.n
     ]
 
 
+def write_hole_model(path: Path) -> None:
+    """Fit one Gaussian to the aligned portraits and their mirrors."""
+    portraits = fetch_congress_faces()
+    appearance = Appearance.fit(with_mirrors(list(portraits.images[portraits.split == "train"]), True))
+    with atomic_write(path, overwrite=True) as file:
+        np.savez_compressed(file, **vars(appearance))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fairface", type=Path, help="the folder that holds FairFace's train and val")
@@ -94,6 +104,7 @@ def main() -> None:
         np.savez_compressed(
             file, **{name: weight.astype(np.float16) for name, weight in network.network_.weights.items()}
         )
+    write_hole_model(arguments.output.with_name("holes.npz"))
     print(f"Trained for {network.n_steps_:,} steps.")
 
 

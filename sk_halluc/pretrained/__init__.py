@@ -7,7 +7,8 @@ from sklearn.pipeline import Pipeline
 from ..faces import FACE_SHAPE, EyeFinder, canonical_points
 from ..imaging.color import WHITE
 from ..pipeline import make_hallucinator
-from ..priors.network import SCALE, TrainedNetwork, built_in_weights
+from ..priors.network import SCALE, TrainedNetwork, built_in_arrays
+from ..priors.patches.appearance import Appearance
 
 FACE_MODEL_FILE = resources.files(__package__) / "faces.npz"
 
@@ -38,12 +39,13 @@ def load_face_model(aligned: bool = False) -> Pipeline:
         "align": {
             "shape_": FACE_SHAPE,
             "points_": canonical_points(),
-            "eye_finder_": EyeFinder(**built_in_weights("eyes")),
+            "eye_finder_": EyeFinder(**built_in_arrays("eyes")),
         },
         "prior": {
             "scale_": SCALE,
             "shape_": FACE_SHAPE,
-            "network_": TrainedNetwork(built_in_weights("faces"), prior.n_channels, prior.n_blocks),
+            "network_": TrainedNetwork(built_in_arrays("faces"), prior.n_channels, prior.n_blocks),
+            "appearance_": Appearance(**built_in_arrays("holes")),
             "n_steps_": 0,
             "few_subjects_": False,
         },

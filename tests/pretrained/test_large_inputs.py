@@ -34,3 +34,12 @@ def test_a_mark_that_the_input_shows_is_kept(aligned_face_model):
 def test_a_flat_colour_stays_flat():
     frame = np.full((1, 32, 24, 3), (200, 30, 60), np.uint8)
     assert abs(load_face_model(aligned=True).predict(frame) - (200, 30, 60)).max() < 0.01
+
+
+def test_a_hidden_eye_comes_back_as_an_eye(aligned_face_model):
+    face = load_sample_portraits().images[0].astype(float)
+    hidden = face.copy()
+    hidden[54:72, 20:42] = np.nan
+    found = aligned_face_model.predict([hidden])[0]
+    iris, cheek = np.s_[61:66, 29:34], np.s_[74:80, 26:36]
+    assert found[cheek].mean() - found[iris].mean() > (face[cheek].mean() - face[iris].mean()) / 2

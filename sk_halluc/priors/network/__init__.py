@@ -2,6 +2,6 @@
 
 from ._architecture import TrainedNetwork
 from ._evidence import SCALE, TOLERANCE
-from ._regressor import NetworkRegressor, built_in_weights
+from ._regressor import NetworkRegressor, built_in_arrays
 
-__all__ = ["SCALE", "TOLERANCE", "NetworkRegressor", "TrainedNetwork", "built_in_weights"]
+__all__ = ["SCALE", "TOLERANCE", "NetworkRegressor", "TrainedNetwork", "built_in_arrays"]

@@ -14,11 +14,12 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from ..._base import require
-from ..._records import Prediction, Sample, as_samples, check_images, check_training
+from ..._records import Prediction, Sample, as_samples, check_images, check_training, grey_bytes
 from ...faces import FACE_SHAPE, canonical_points
 from ...imaging import warps
 from ...imaging.burst import Burst
 from ...imaging.color import WHITE, cast_like, white_level
+from ...imaging.interpolation import resampled
 from ...imaging.observation import ROUNDING_NOISE
 from ...imaging.warps import Grid
 from ...network import Budget, Weights, train
@@ -26,9 +27,11 @@ from ...network.training import import_torch
 from .._aligned import aligned_grid, common_shape
 from .._base import Prior
 from .._subjects import has_enough_subjects
+from ..patches.appearance import Appearance
 from ._architecture import TrainedNetwork, initial_weights
 from ._evidence import SCALE
 from ._examples import batches
+from ._holes import prefilled
 from ._inference import CLEAN_NOISE, Inference
 from ._loss import loss
 from ._pairs import Pairs, example_from_pair
@@ -39,10 +42,13 @@ _OF_SEVERAL_FRAMES: dict[str, Any] = dict.fromkeys(["shifts", "warps", "flow", "
 _LEAST_BLUR = 0.1  # pixels; less makes no difference, and none is far quicker to solve
 
 
-def built_in_weights(name: str) -> Weights:
-    """Return the weights that come with the package."""
+def built_in_arrays(name: str) -> Weights:
+    """Return fitted arrays that come with the package."""
     with (resources.files("sk_halluc") / "pretrained" / f"{name}.npz").open("rb") as file:
-        return {key: value.astype(np.float32) for key, value in np.load(file).items()}
+        return {
+            key: value.astype(np.float32) if value.dtype == np.float16 else value
+            for key, value in np.load(file).items()
+        }
 
 
 class NetworkRegressor(Prior):
@@ -88,6 +94,8 @@ class NetworkRegressor(Prior):
         Its ``weights`` are a dict of arrays.
     n_steps_ : int
         The steps that it was trained for, not counting those of ``init``.
+    appearance_ : object or None
+        One Gaussian over whole aligned images, for filling wide holes.
     few_subjects_ : bool
         Whether it saw too few subjects to be shared without ``include_images=True``.
     scale_ : int
@@ -111,7 +119,7 @@ class NetworkRegressor(Prior):
         "verbose": ["verbose"],
         "random_state": ["random_state"],
     }
-    _fitted = ("scale_", "shape_", "network_", "n_steps_", "few_subjects_")
+    _fitted = ("scale_", "shape_", "network_", "appearance_", "n_steps_", "few_subjects_")
 
     def __init__(
         self,
@@ -173,7 +181,7 @@ class NetworkRegressor(Prior):
         seed = check_random_state(self.random_state).randint(2**31)
         weights = initial_weights(self.n_channels, self.n_blocks, np.random.default_rng(seed))
         if self.init is not None:
-            built_in = built_in_weights(self.init)
+            built_in = built_in_arrays(self.init)
             if _shapes(built_in) != _shapes(weights):
                 raise ValueError(f"init={self.init!r} needs the default n_channels and n_blocks.")
             weights = built_in
@@ -198,6 +206,11 @@ class NetworkRegressor(Prior):
             verbose=bool(self.verbose),
         )
         self.network_ = TrainedNetwork(weights, self.n_channels, self.n_blocks)
+        self.appearance_ = None
+        if self.shape_ == FACE_SHAPE and self.init is not None:
+            self.appearance_ = Appearance(**built_in_arrays("holes"))
+        elif aligned and eyes is None:
+            self.appearance_ = Appearance.fit(grey_bytes(images), distinct=1.0)
         self.few_subjects_ = not has_enough_subjects(images, subjects)
         return self
 
@@ -227,6 +240,7 @@ class NetworkRegressor(Prior):
     def _check_fitted_state(self) -> None:
         super()._check_fitted_state()
         network = self.network_
+        require(self, self.appearance_ is None or self.appearance_.mean.shape == self.shape_)
         # The first check keeps a small file from asking for a huge network.
         require(
             self,
@@ -261,12 +275,12 @@ class NetworkRegressor(Prior):
         for sample in as_samples(X):
             burst, own = sample.burst, self._grid(sample)
             grid = burst.output or own
-            planes, camera = inference.estimate(burst, self._pose(own), grid)
-            results.append(
-                replace(sample, burst=_with_camera(burst, *camera), grid=grid).with_prediction(
-                    Prediction(planes[0], planes[3], chroma=planes[1:3])
-                )
-            )
+            filled = self.appearance_ and prefilled(burst, own, self.appearance_, rng)
+            planes, camera = inference.estimate(filled[0] if filled else burst, self._pose(own), grid)
+            if filled:
+                planes[3] = np.hypot(planes[3], resampled(filled[1][None], grid.warp, grid.shape)[0])
+            sample = replace(sample, burst=_with_camera(burst, *camera), grid=grid)
+            results.append(sample.with_prediction(Prediction(planes[0], planes[3], chroma=planes[1:3])))
         return results
 
 

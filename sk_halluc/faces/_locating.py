@@ -13,6 +13,7 @@ LIKELY = 0.5
 
 _MOST_REFINEMENT = _MOST_SCATTER = 0.25  # eye distances
 _MOST_IMAGES = 5
+_SURE = 0.9
 
 
 def with_nose(eyes: np.ndarray, nose: np.ndarray | None = None) -> np.ndarray:
@@ -35,7 +36,12 @@ def _best_in(frame: np.ndarray, box: np.ndarray) -> Detection:
         for face in find_faces(frame, LIKELY)
         if (abs(face.landmarks.mean(0) - middle) < box[2:] / 2).all()
     ]
-    return min(faces, key=misfit) if faces else inspect_face(frame, tuple(box))
+    found = min(faces, key=misfit, default=None)
+    if found is not None and found.confidence >= _SURE:
+        return found
+    # A closer look tries every quarter turn.
+    guess = inspect_face(frame, tuple(box))
+    return guess if found is None or guess.confidence > found.confidence else found
 
 
 def locate_face(frame: np.ndarray, box: np.ndarray, finder: EyeFinder) -> tuple[np.ndarray, float]:

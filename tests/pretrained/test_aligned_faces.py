@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sk_halluc import align_faces, cubic_spline, degrade, sample_images
+from sk_halluc import Burst, align_faces, cubic_spline, degrade, sample_images
 from tests.synthetic import SCENES, block_average, rms, scene, with_hole
 
 
@@ -13,7 +13,7 @@ def face(astronaut):
 @pytest.mark.parametrize("scale", [4, 8])
 def test_draws_differ_and_agree_with_the_input(aligned_face_model, face, scale):
     low = degrade(face, scale)
-    draws = sample_images(aligned_face_model, low, 3, random_state=0)[0]
+    draws = sample_images(aligned_face_model, [Burst(low, noise=0, blur=0)], 3, random_state=0)[0]
     assert min(rms(draws[i], draws[i - 1]) for i in range(3)) > 2
     assert rms(block_average(draws, scale), low) < 1
     assert rms(draws, face) < 2 * rms(aligned_face_model.predict(low), face)

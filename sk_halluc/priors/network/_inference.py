@@ -12,7 +12,7 @@ from ...imaging.burst import MAX_BLUR, Burst
 from ...imaging.color import from_planes
 from ...imaging.cutting import binned, cut_around
 from ...imaging.interpolation import enlarged_planes, resampled
-from ...imaging.observation import ROUNDING_NOISE, Observation
+from ...imaging.observation import Observation
 from ...imaging.warps import Grid
 from ...network.layers import unfold
 from ._architecture import STD_SCALES, TrainedNetwork, network_inputs
@@ -21,7 +21,6 @@ from ._evidence import SCALE, Evidence, gather_evidence
 CLEAN_NOISE = 0.8
 """Grey levels of noise, rounding included, under which a frame counts as clean."""
 
-_HEAVY_NOISE = 8.0
 _TILE, _OVERLAP, _CONTEXT = 104, 4, 8  # frame pixels
 # The network learned holes this deep and blur this wide, in pixels. For more it looks at larger pixels.
 _DEEPEST_HOLE, _MOST_BLUR = 3.2, 1.15
@@ -69,18 +68,6 @@ class Inference:
         if roomy and not burst.trust()[0].all():
             burst, hole_std = self._deep_holes_filled(burst, pose, grid)
         estimate = self._in_tiles(burst, pose, grid)
-        noise = estimate.camera[1]
-        if (
-            burst.noise is None
-            and len(burst.frames) == 1
-            and noise > _HEAVY_NOISE
-            and noise > burst.filled().std() / 2
-        ):
-            # One frame that seems to be mostly noise may as well be gravel. So its pixels are kept.
-            estimate, most_noise = (
-                self._in_tiles(replace(burst, noise=0.0, blur=burst.blur or 0.0), pose, grid),
-                ROUNDING_NOISE,
-            )
         estimate.planes[3] = np.maximum(estimate.planes[3], hole_std)
         estimate.camera[1] = min(estimate.camera[1], most_noise)
         return estimate

@@ -26,7 +26,6 @@ from ._result import Enhancement
 from ._tracking import tracked_burst
 
 _MARGIN = 4  # frame pixels around the box that are solved too, so that its border is as good as the rest
-_MOST_PIXELS_FOR_HEAD = 2**19  # A head that would take more is large enough to be read from the frame.
 
 
 def enhance(
@@ -105,8 +104,9 @@ def enhance(
         landmarks, likeness = find_landmarks(eye_finder(model), frames[0], missing[0], subject, eyes)
         scale, canonical = int(scale or default_scale(landmarks)), aligner.grid(landmarks, shape)
         head = Box.around(warps.apply(warps.invert(canonical.warp), warps.corners(canonical.shape)))
-        fits = head.width * head.height * scale**2 <= _MOST_PIXELS_FOR_HEAD
-        region = box.grown(_MARGIN).joined(head if fits else box)
+        # A head that is as large as the canonical face can be read from the frame, and need not be enhanced.
+        small = warps.magnification(canonical.warp) > 1
+        region = box.grown(_MARGIN).joined(head if small else box)
     check_size(box, scale, len(frames))
     region = region.within(shape)
 
@@ -147,7 +147,7 @@ def enhance(
     if landmarks is None or canonical is None:
         return result
     to_frame = warps.compose(warps.translation(region.corner), warps.invert(grid.warp))
-    source, onto = (image, to_frame) if fits else (np.nan_to_num(frames[0]), np.eye(2, 3))
+    source, onto = (image, to_frame) if small else (np.nan_to_num(frames[0]), np.eye(2, 3))
     face = _in_range(_moved(source, warps.compose(canonical.warp, onto), canonical.shape), burst)
     result = replace(result, face=face, eyes=landmarks[:2], face_likeness=likeness)
     if not n_alternatives:

@@ -42,7 +42,9 @@ def load_fairface(folder: str | os.PathLike[str], split: str = "train") -> Bunch
         landmarks : ndarray of shape (n, 5, 2)
             The eye on the image's left, the other eye, the nose and the mouth's corners.
         age, gender, race, filenames : ndarray of shape (n,)
+            The set's own labels, and the pictures' paths.
         DESCR : str
+            The credit.
     """
     from ..io.images import read_image
 

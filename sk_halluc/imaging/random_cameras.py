@@ -20,13 +20,13 @@ class Shot:
     """8-bit ``(k, h, w, 3)`` ``frames``, the reference first, and the truth about their camera."""
 
     frames: np.ndarray
-    shifts: np.ndarray
+    warps: np.ndarray
     blur: float
     quantizer: float | None
     ideal: bool
     """Whether each pixel is the plain mean of its square."""
     rigid: bool
-    """Whether the shifts are the whole of the motion."""
+    """Whether ``warps`` are the whole of the motion."""
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -94,8 +94,13 @@ def _deformed(frames: np.ndarray, times: np.ndarray, rng: np.random.Generator) -
     return frames
 
 
-def random_shot(image: np.ndarray, scale: int, n_frames: int, rng: np.random.Generator) -> Shot:
-    """Photograph an ``(H, W, 3)`` image, in grey levels of 255, with pixels ``scale`` times as large."""
+def random_shot(
+    image: np.ndarray, scale: int, n_frames: int, rng: np.random.Generator, growth: float = 0
+) -> Shot:
+    """Photograph an ``(H, W, 3)`` image, in grey levels of 255, with pixels ``scale`` times as large.
+
+    From one frame to the next, the logarithm of the scene's size changes by ``growth``.
+    """
     ideal = rng.random() < (_IDEAL_SHARE if n_frames == 1 else _IDEAL_BURST_SHARE)
     times = np.arange(n_frames) - (n_frames // 2 if rng.random() < 0.6 else rng.integers(n_frames))
     shifts = _drift(times, rng) if n_frames > 1 else np.zeros((1, 2))
@@ -115,8 +120,11 @@ def random_shot(image: np.ndarray, scale: int, n_frames: int, rng: np.random.Gen
         padded = np.pad(image, [(scale, scale), (scale, scale), (0, 0)], "edge")
         image = np.mean([padded[y : y + len(image), x : x + image.shape[1]] for y, x in path + scale], 0)
     shape = len(image), image.shape[1]
+    sizes = np.exp(-growth * times).clip(0.5, 2)[:, None]
+    motion = translation(shifts + (1 - sizes) * (np.divide(shape[::-1], scale) - 1) / 2)
+    motion[:, :, :2] *= sizes[..., None]
     camera = Camera(
-        compose(scaling(scale), translation(shifts)),
+        compose(scaling(scale), motion),
         (shape[0] // scale, shape[1] // scale),
         shape,
         blur,
@@ -143,7 +151,7 @@ def random_shot(image: np.ndarray, scale: int, n_frames: int, rng: np.random.Gen
     stated = processing.codec is not None and (processing.fixed_quantizer or processing.codec == "mpeg4")
     return Shot(
         processing(frames)[order],
-        shifts[order],
+        motion[order],
         blur,
         quantizer_step(processing.crf) if stated else None,
         ideal,

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..._base import Learned
+from ...imaging.color import WHITE
 from ...imaging.warps import block_mean
 from ...network.layers import Array, Layers, Weights, fold, leaky_relu, like, split, unfold
 from ...network.training import Batch
@@ -77,16 +78,28 @@ def blocks_of(planes: np.ndarray, scale: int) -> np.ndarray:
     return folded.reshape(*folded.shape[:2], scale**2, -1)
 
 
+def _polarity(evidence: Evidence) -> int:
+    """Return -1 for light strokes on a dark ground. Shown as negatives, they need not be learned again."""
+    if evidence.pose is not None:
+        return 1
+    brightness = evidence.reference[0]
+    detail = brightness - ndimage.uniform_filter(brightness, 5, mode="nearest")
+    return -1 if np.vdot(detail * detail, detail) > 0 else 1
+
+
 def network_inputs(batch: list[Evidence]) -> Batch:
-    """Return the inputs for images of one size, with even sides. Each is in units of its own contrast."""
+    """Return the inputs for images of one size, with even sides. Each is in units of its own ``contrast``,
+    which is negative for one that is shown as its negative.
+    """
     shape = (len(batch), *batch[0].known.shape)
     planes, (softs, sharpers) = np.zeros((*shape, 32), np.float32), np.zeros((2, *shape, BLOCK), np.float32)
     facts, contrasts, gains = [], [], []
     for item, own, soft, sharper in zip(batch, planes, softs, sharpers, strict=True):
         means, spread = item.reference.mean((1, 2)), float(np.sqrt(item.reference.var((1, 2)).sum()))
-        contrast = spread + _LEAST_CONTRAST
+        sign = _polarity(item)
+        contrast = sign * (spread + _LEAST_CONTRAST)
         own[..., :3] = (item.reference.transpose(1, 2, 0) - means) * (1, 2, 2) / contrast
-        own[..., 1:3] += means[1:] / _USUAL_CONTRAST
+        own[..., 1:3] += sign * means[1:] / _USUAL_CONTRAST
         own[..., 3] = ~item.known
         if item.fusions is not None and item.density is not None and item.misfits is not None:
             fused = blocks_of(item.fusions / contrast, SCALE)
@@ -95,8 +108,8 @@ def network_inputs(batch: list[Evidence]) -> Batch:
             own[..., 20:24] = blocks_of(block_mean(item.fusions[1:2], 2), 2)[..., 0] * (6 / contrast)
             own[..., 24:26] = block_mean(item.fusions[2:], SCALE).transpose(1, 2, 0) * (10 / contrast)
             own[..., 26:30] = np.log1p(4 * blocks_of(item.density[None], 2)[..., 0]) / 2
-            own[..., 30:] = np.log1p(item.misfits.transpose(1, 2, 0) * (40 / contrast))
-        facts.append(_facts(item, means[0], contrast))
+            own[..., 30:] = np.log1p(item.misfits.transpose(1, 2, 0) * (40 / abs(contrast)))
+        facts.append(_facts(item, means[0] if sign > 0 else WHITE - means[0], abs(contrast)))
         contrasts.append(contrast)
         gains.append(spread / (spread + 0.5))  # A flat image stays flat.
     # Fine detail is faint beside broad shapes, and the network learns faster when the two are alike.

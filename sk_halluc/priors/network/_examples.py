@@ -70,7 +70,7 @@ def batch_of(examples: list[Example]) -> Batch:
             for example, c in zip(examples, contrast, strict=True)
         ],
         "counted": [example.counted for example in examples],
-        "spline_error": (np.array(errors) + _LEAST_SPLINE_ERROR) / contrast,
+        "spline_error": (np.array(errors) + _LEAST_SPLINE_ERROR) / abs(contrast),
         "camera": [(example.camera[0], *np.log(example.camera[1:])) for example in examples],
     }
     return batch | {name: np.asarray(value, np.float32) for name, value in targets.items()}

@@ -10,6 +10,7 @@ from ...imaging.burst import Burst
 from ...imaging.color import luminance, to_planes
 from ...imaging.random_cameras import Shot, random_shot
 from ...imaging.real_cameras import sharpened
+from ...imaging.warps import compose, translation
 from ...registration import FrameRegistration
 from ._evidence import SCALE, TOLERANCE, gather_evidence
 from ._examples import Example
@@ -17,7 +18,8 @@ from ._examples import Example
 SIDES = (8, 12, 12, 16, 16, 20, 24, 24, 24, 24, 32)
 """The sides of the frames, each as often as it should occur."""
 
-_BURST_SHARE = 0.18
+_GLOBAL_SIDES = (10, 16, 16, 20, 20, 24, 24, 32, 32, 40)  # Pages and scenes come larger than faces.
+_BURST_SHARE, _GROWING_SHARE = 0.18, 0.15
 _USES, _BURST_USES = 2, 4  # A burst costs far more to make than to learn from.
 
 
@@ -50,6 +52,14 @@ def _cut(
             ((eyes + 0.5 - middle) @ (1, 1j) * np.exp(-1j * angle) / width + 0.5 + 0.5j) * side - 0.5 - 0.5j
         )
     return image.resize((side, side), method, tuple(box)).convert("RGB"), eyes
+
+
+def _cut_to_scale(photo: np.ndarray, side: int, scale: int, rng: np.random.Generator) -> Image.Image:
+    """Return a random square of ``side`` frame pixels, each ``scale`` of the photo's own pixels wide."""
+    width = min(side * scale, *photo.shape[:2])
+    top, left = rng.integers(np.array(photo.shape[:2]) - width + 1)
+    image = Image.fromarray(photo[top : top + width, left : left + width])
+    return image.resize((side * SCALE,) * 2, Image.Resampling.LANCZOS).convert("RGB")
 
 
 def _marked(image: Image.Image, rng: np.random.Generator) -> None:
@@ -105,14 +115,18 @@ def _holes(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     return missing
 
 
-def _registered(shot: Shot, frames: np.ndarray, rng: np.random.Generator) -> Burst:
+def _registered(shot: Shot, frames: np.ndarray, flat: bool, rng: np.random.Generator) -> Burst:
     """Return the frames with their true motion, or with the motion that registration finds."""
     missing = _holes(frames.shape[:3], rng) if rng.random() < 0.07 else None
     if missing is not None and missing[0].mean() > 0.8:
         missing = None
+    if (shot.warps[:, 0, 0] != 1).any():  # Finding a change of size is slow, so its error is imitated.
+        errors = translation(rng.normal(0, 0.1 * rng.random() ** 2, (len(frames), 2)))
+        errors[0] = np.eye(2, 3)
+        return Burst(frames, warps=compose(errors, shot.warps), missing=missing, blur=shot.blur)
     if len(frames) == 1 or (shot.rigid and rng.random() < (0.8 if shot.ideal else 0.2)):
-        return Burst(frames, shifts=shot.shifts, missing=missing, blur=shot.blur)
-    motion = "local" if rng.random() < 0.65 else "translation"
+        return Burst(frames, warps=shot.warps, missing=missing, blur=shot.blur)
+    motion = "local" if rng.random() < (0.15 if flat else 0.65) else "translation"
     registration = FrameRegistration(motion, estimate_noise=False, tolerance=TOLERANCE)
     return registration.transform([Burst(frames, missing=missing, blur=shot.blur)])[0]
 
@@ -132,19 +146,25 @@ class SimulatedCameras:
     """Draws examples from 8-bit ``photos``, each with its ``(2, 2)`` ``eyes`` or None."""
 
     photos: Sequence[np.ndarray]
-    eyes: Sequence[np.ndarray | None]
-    posed: bool
-    """Whether the network will be told where eyes are."""
+    eyes: Sequence[np.ndarray | None] | None
+    """None for a global network, which is told no pose and learns the photos at their own size."""
+    scale: int = SCALE
+    """For a global network, the pixels of a photo along one pixel of a frame."""
 
     @property
     def sides(self) -> list[int]:
         """The sides that the photos can fill."""
-        largest = max(np.median([min(photo.shape[:2]) for photo in self.photos]) // (2 * SCALE) * 2, 2)
-        return [int(min(side, largest)) for side in SIDES]
+        sides, scale = (_GLOBAL_SIDES, self.scale) if self.eyes is None else (SIDES, SCALE)
+        largest = max(np.median([min(photo.shape[:2]) for photo in self.photos]) // (2 * scale) * 2, 2)
+        return [int(min(side, largest)) for side in sides]
 
     def __call__(self, side: int, rng: np.random.Generator) -> list[Example]:
         which = int(rng.integers(len(self.photos)))
-        picture, eyes = _cut(self.photos[which], self.eyes[which], side * SCALE, rng)
+        if self.eyes is None:
+            picture, pose = _cut_to_scale(self.photos[which], side, self.scale, rng), None
+        else:
+            picture, eyes = _cut(self.photos[which], self.eyes[which], side * SCALE, rng)
+            pose = _guessed_pose(eyes, side, rng)
         if rng.random() < 0.04:
             _marked(picture, rng)
         image, grey = (
@@ -154,9 +174,11 @@ class SimulatedCameras:
         if grey:
             image = np.repeat(luminance(image)[..., None], 3, -1)
         n_frames = int(rng.choice([2, 3, 4, 4, 5, 7, 9, 9, 9, 9, 15])) if rng.random() < _BURST_SHARE else 1
-        shot = random_shot(image, SCALE, n_frames, rng)
-        burst = _registered(shot, shot.frames[..., 1] if grey else shot.frames, rng)
-        evidence = gather_evidence(burst, _guessed_pose(eyes, side, rng) if self.posed else None)
+        flat = self.eyes is None
+        growth = rng.normal(0, 0.06) if flat and rng.random() < _GROWING_SHARE else 0
+        shot = random_shot(image, SCALE, n_frames, rng, growth)
+        burst = _registered(shot, shot.frames[..., 1] if grey else shot.frames, flat, rng)
+        evidence = gather_evidence(burst, pose)
         example = Example.of(burst, evidence, to_planes(image, True), np.ones((side, side), bool))
         uses = _USES if n_frames == 1 else _BURST_USES
         return [

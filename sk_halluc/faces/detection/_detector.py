@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ...imaging.color import WHITE, white_level
-from ...network import Layers, Weights
+from ...network import Layers, Weights, read_arrays
 from . import _networks as networks
 from ._networks import CELL, UNITS
 from ._poses import BOX_CENTRE, BOX_SIDE, MIRRORED, QUARTER_TURNS, enlarged, place, pose_of, to_points
@@ -214,15 +214,9 @@ class Detector:
         return (logits + other_logits) / 2, (landmarks + others) / 2
 
 
-def built_in_weights() -> Weights:
-    """Return the weights that come with the package."""
-    with (files(__package__) / "weights.npz").open("rb") as file, np.load(file) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored.files}
-
-
 @cache
 def _built_in() -> Detector:
-    return Detector(built_in_weights())
+    return Detector(read_arrays(files(__package__) / "weights.npz"))
 
 
 def find_faces(frame: np.ndarray, least_confidence: float = FACE_CONFIDENCE) -> list[Detection]:

@@ -21,7 +21,7 @@ from ._evidence import SCALE, Evidence, gather_evidence
 CLEAN_NOISE = 0.8
 """Grey levels of noise, rounding included, under which a frame counts as clean."""
 
-_TILE, _OVERLAP, _CONTEXT = 104, 4, 8  # frame pixels
+_TILE, _OVERLAP, _CONTEXT, _SAMPLE = 112, 4, 6, 48  # frame pixels
 # The network learned holes this deep and blur this wide, in pixels. For more it looks at larger pixels.
 _DEEPEST_HOLE, _MOST_BLUR = 3.2, 1.15
 _LEAST_BINNED_SIDE, _LARGE = 24, 18  # the second is an eye distance
@@ -40,6 +40,22 @@ def _moved(pose: np.ndarray | None, warp: np.ndarray) -> np.ndarray | None:
     return None if pose is None else warps.apply(warp, np.column_stack([pose.real, pose.imag])) @ (1, 1j)
 
 
+def _sample_of(burst: Burst, pose: np.ndarray | None) -> Grid:
+    """Return a small square of the reference: about the face, or else where it has the most contrast."""
+    if pose is None:
+        grey = burst.filled()[0]
+        variance = (
+            ndimage.uniform_filter(grey**2, _SAMPLE // 2) - ndimage.uniform_filter(grey, _SAMPLE // 2) ** 2
+        )
+        middle = np.unravel_index(variance.argmax(), grey.shape)[::-1]
+    else:
+        middle = pose.mean().real, pose.mean().imag
+    corner = np.clip(
+        np.subtract(middle, _SAMPLE / 2), 0, np.subtract(burst.frame_shape[::-1], _SAMPLE).clip(0)
+    )
+    return Grid((_SAMPLE, _SAMPLE), warps.translation(-corner.round()))
+
+
 @dataclass(frozen=True, eq=False)
 class Inference:
     """Applies a network. With ``rng`` it gives a random alternative in place of the mean."""
@@ -54,16 +70,12 @@ class Inference:
             return self._from_binned(
                 burst, pose, grid, min(int(1.1 / magnification), min(burst.frame_shape) // 12)
             )
-        large = min(burst.frame_shape) / 2 if pose is None else abs(pose[1] - pose[0])
-        most_noise = np.inf
-        if roomy and large >= _LARGE:
-            # Wide blur is plain to see only in larger pixels, and is undone best there.
-            coarse = self._from_binned(burst, pose, grid, 2)
-            if coarse.camera[0] > _MOST_BLUR:
-                return coarse
-            if burst.noise is None and coarse.camera[1] < 2 * CLEAN_NOISE:
-                # Noise would show in the larger pixels too. What looks like it here is skin and hair.
-                burst, most_noise = replace(burst, noise=0.0), coarse.camera[1] / 2
+        most_noise, coarse = np.inf, self._coarse_camera(burst, pose)
+        if coarse is not None and coarse[0] > _MOST_BLUR:
+            return self._from_binned(burst, pose, grid, 2)
+        if coarse is not None and burst.noise is None and coarse[1] < 2 * CLEAN_NOISE:
+            # Noise would show in the larger pixels too. What looks like it here is skin and hair.
+            burst, most_noise = replace(burst, noise=0.0), coarse[1] / 2
         hole_std: np.ndarray | float = 0
         if roomy and not burst.trust()[0].all():
             burst, hole_std = self._deep_holes_filled(burst, pose, grid)
@@ -71,6 +83,22 @@ class Inference:
         estimate.planes[3] = np.maximum(estimate.planes[3], hole_std)
         estimate.camera[1] = min(estimate.camera[1], most_noise)
         return estimate
+
+    def _coarse_camera(self, burst: Burst, pose: np.ndarray | None) -> np.ndarray | None:
+        """Return the camera as it looks in pixels twice as large, or None if the subject is too small.
+
+        Wide blur is plain to see only there, and is undone best there. A sample of the picture shows it.
+        """
+        large = min(burst.frame_shape) / 2 if pose is None else abs(pose[1] - pose[0])
+        if min(burst.frame_shape) < _LEAST_BINNED_SIDE or large < _LARGE:
+            return None
+        burst, pose = binned(burst, 2), _moved(pose, warps.scaling(1 / 2))
+        camera = self._coarse_camera(burst, pose)
+        if camera is None or camera[0] <= _MOST_BLUR:
+            part, corner = cut_around(burst, _sample_of(burst, pose), 0)
+            evidence = gather_evidence(part, _moved(pose, warps.translation(-corner)))
+            camera = replace(self, rng=None)._upright(evidence, SCALE)[1]
+        return 2 * camera
 
     def _from_binned(self, burst: Burst, pose: np.ndarray | None, grid: Grid, factor: int) -> Estimate:
         coarse = Grid(grid.shape, warps.compose(grid.warp, warps.scaling(factor)))
@@ -105,9 +133,8 @@ class Inference:
             return [(max(start - overlap, 0), stop) for start, stop in pairwise(edges)]
 
         def fade(start: int, stop: int) -> np.ndarray:
-            return np.minimum(
-                (np.arange(stop - start, dtype=np.float32) + 0.5) / overlap if start else np.ones(stop), 1
-            )
+            steps = np.arange(stop - start, dtype=np.float32) + 0.5
+            return np.minimum(steps / overlap, 1) if start else np.ones_like(steps)
 
         planes, cameras, contrasts = np.zeros((4, *grid.shape), np.float32), [], []
         for (top, bottom), (left, right) in product(*map(spans, grid.shape)):
@@ -151,7 +178,7 @@ class Inference:
         )
         detail = unfold(outputs.detail, SCALE)[0].transpose(2, 0, 1)
         detail[1:] *= evidence.reference[1:].any()  # Grey stays grey.
-        log_std = np.log(contrast)
+        log_std = np.log(abs(contrast))
         for scale, values, own in zip(STD_SCALES, outputs.log_std, np.eye(len(STD_SCALES)), strict=True):
             if share := float(np.interp(np.log(magnification), np.log(STD_SCALES), own)):
                 log_std = log_std + share * warps.block_expand(

@@ -22,7 +22,7 @@ from ...imaging.color import WHITE, cast_like, white_level
 from ...imaging.interpolation import resampled
 from ...imaging.observation import ROUNDING_NOISE
 from ...imaging.warps import Grid
-from ...network import Budget, Weights, train
+from ...network import Budget, Weights, read_arrays, train
 from ...network.training import import_torch
 from .._aligned import aligned_grid, common_shape
 from .._base import Prior
@@ -39,16 +39,13 @@ from ._pairs import Pairs, example_from_pair
 _RATE_FROM_BUILT_IN = 0.1  # Full steps would first undo much of what the built-in network knows.
 _DEFAULT_STEPS = 3000
 _OF_SEVERAL_FRAMES: dict[str, Any] = dict.fromkeys(["shifts", "warps", "flow", "missing", "weights"])
+_MOST_WARPED_PIXELS = 400_000  # Fitting frames that turn takes about 500 bytes for each of their pixels.
 _LEAST_BLUR = 0.1  # pixels; less makes no difference, and none is far quicker to solve
 
 
 def built_in_arrays(name: str) -> Weights:
     """Return fitted arrays that come with the package."""
-    with (resources.files("sk_halluc") / "pretrained" / f"{name}.npz").open("rb") as file:
-        return {
-            key: value.astype(np.float32) if value.dtype == np.float16 else value
-            for key, value in np.load(file).items()
-        }
+    return read_arrays(resources.files("sk_halluc") / "pretrained" / f"{name}.npz")
 
 
 class NetworkRegressor(Prior):
@@ -66,8 +63,8 @@ class NetworkRegressor(Prior):
     search : {"per_pixel", "global"}, default="per_pixel"
         Whether the images are aligned, so that the network also learns what lies where. If so, an input
         without landmarks is taken to cover the whole image.
-    init : {"faces"}, optional
-        Start from the built-in face model, and not from random weights.
+    init : {"faces", "text"}, optional
+        Start from that built-in model, and not from random weights.
     max_steps : int, optional
     max_minutes : float, optional
         Training ends at whichever comes first; with neither, after 3,000 steps. Only a budget of steps
@@ -107,7 +104,7 @@ class NetworkRegressor(Prior):
     _parameter_constraints: ClassVar[dict] = {
         "cameras": [StrOptions({"pairs", "simulated"})],
         "search": [StrOptions({"per_pixel", "global"})],
-        "init": [StrOptions({"faces"}), None],
+        "init": [StrOptions({"faces", "text"}), None],
         "max_steps": [Interval(Integral, 1, None, closed="left"), None],
         "max_minutes": [Interval(Real, 0, None, closed="neither"), None],
         "learning_rate": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
@@ -219,9 +216,9 @@ class NetworkRegressor(Prior):
 
         gain, byte = WHITE / max(map(white_level, images)), np.dtype(np.uint8)
         photos = [image if image.dtype == byte else cast_like(image * gain, byte) for image in images]
-        if eyes is None:
-            eyes = [None if self.shape_ is None else canonical_points(self.shape_)[:2]] * len(images)
-        return SimulatedCameras(photos, eyes, self.shape_ is not None)
+        if eyes is None and self.shape_ is not None:
+            eyes = [canonical_points(self.shape_)[:2]] * len(images)
+        return SimulatedCameras(photos, eyes, self.scale_)
 
     def _pairs(self, samples: list[Sample], images: list[np.ndarray]) -> Pairs:
         examples = []
@@ -292,7 +289,8 @@ def _with_camera(burst: Burst, blur: float, noise: float, other_noise: float) ->
     weights[1:] *= min(1, (noise / other_noise) ** 2)
     # The network has already weighed the noise, so fitting a noisy frame again would count it twice.
     weights /= 1 + (noise / CLEAN_NOISE) ** 4
-    exact = other_noise < CLEAN_NOISE and burst.flow is None and weights[1:].any()
+    affordable = burst.warps is None or weights.size <= _MOST_WARPED_PIXELS
+    exact = other_noise < CLEAN_NOISE and burst.flow is None and affordable and weights[1:].any()
     if not exact and weights[0].any():
         # The network has taken what the other frames hold. Fitting them again would add only their errors.
         burst, weights = replace(burst, frames=burst.frames[:1], **_OF_SEVERAL_FRAMES), weights[:1]

@@ -1,5 +1,7 @@
 """Intensity scales, and the split of colour into brightness and the rest."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 WHITE = 255.0
@@ -48,6 +50,11 @@ def to_planes(pixels: np.ndarray, color: bool) -> np.ndarray:
 def from_planes(planes: np.ndarray) -> np.ndarray:
     """Undo :func:`to_planes`."""
     return np.tensordot(planes, _TO_RGB, (0, 1)) if len(planes) == 3 else planes[0]
+
+
+def by_channel(change: Callable[[np.ndarray], np.ndarray], image: np.ndarray) -> np.ndarray:
+    """Apply a function of grey images to a grey image, or to each channel of another."""
+    return change(image) if image.ndim == 2 else np.stack(list(map(change, image.transpose(2, 0, 1))), -1)
 
 
 def cast_like(pixels: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -84,6 +84,12 @@ def corners(shape: Shape) -> np.ndarray:
     return np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * shape[::-1] - 0.5
 
 
+def lies_on(points: np.ndarray, shape: Shape, margin: float = 0) -> np.ndarray:
+    """Return whether each of ``(..., 2)`` points is inside an image that has been grown by ``margin``."""
+    half = np.divide(shape[::-1], 2)
+    return (abs(points + 0.5 - half) < half + margin).all(-1)
+
+
 def sample(image: np.ndarray, points: np.ndarray, order: int = 3) -> np.ndarray:
     """Interpolate a grey image at ``(..., 2)`` points; beyond its edge the last pixel goes on."""
     coordinates = [points[..., 1], points[..., 0]]

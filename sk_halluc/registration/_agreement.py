@@ -10,7 +10,15 @@ from ..imaging.noise import most_noise
 from ..imaging.observation import ROUNDING_NOISE, Observation
 from ..imaging.solver import smoothness, solve
 from ..imaging.warps import Grid
-from ._motion import Interpolant, masked_quantile, smoothed
+from ._motion import (
+    PIXEL_BLUR,
+    Interpolant,
+    each_smoothed,
+    equally_smoothed,
+    masked_quantile,
+    smoothed,
+    zooms_of,
+)
 
 _ALIASING = 0.035  # of the finest detail's energy, the share that aliasing leaves in a smoothed difference
 _AGAINST_REFERENCE, _AGAINST_FUSION = 2.0, 0.6
@@ -33,7 +41,7 @@ def match_exposure(burst: Burst, focus: np.ndarray) -> Burst:
     known = burst.trust() > 0
     frames = np.where(known[..., None], burst.frames.reshape(*known.shape, -1), 0) / np.float32(burst.level)
     channels, step = np.moveaxis(frames, -1, 0), int(np.ceil(np.sqrt(known[0].size / _LARGE_FRAME)))
-    some, soft = np.s_[..., 1:, ::step, ::step], smoothed(channels, 1.0)
+    some, soft = np.s_[..., 1:, ::step, ::step], equally_smoothed(channels, burst.motion(), 1.0)
     points, visible = _positions(burst)[1:, ::step, ::step], smoothed(known.astype(np.float32), 1.0) > 0.99
     references = [Interpolant(channel[0], 0) for channel in soft]
     base = visible[some] * references[0].covers(points) * warps.sample(focus * visible[0], points, 0)
@@ -86,14 +94,18 @@ def agreement(
     as that pixel's own noise, and its weight is the frames' variance over its own. In a ``rigid`` scene
     nothing drifts slightly, so only gross disagreement counts.
     """
-    trust, points, size = burst.trust(), _positions(burst), np.array(burst.frame_shape[::-1])
-    on_reference = (abs(points - (size - 1) / 2) < size / 2).all(-1)
+    trust, points = burst.trust(), _positions(burst)
+    on_reference = warps.lies_on(points, burst.frame_shape)
     comparable = (
         (trust > 0) & on_reference & (warps.sample((trust[0] > 0).astype(np.float32), points, 1) > 0.9)
     )
-    expected = Interpolant(frames[0], 0)(points)
-    aliasing = _ALIASING * smoothed((expected - smoothed(expected, _BLUR)) ** 2, 1)
-    error = smoothed(smoothed((frames - expected) * comparable, _BLUR) ** 2, 1)
+    # Detail that only the nearer of two frames can show is no disagreement.
+    zooms = zooms_of(burst.motion())
+    extra, blurs = PIXEL_BLUR * np.sqrt(abs(zooms**2 - 1)), _BLUR * np.maximum(zooms, 1)
+    expected = each_smoothed(Interpolant(frames[0], 0)(points), extra * (zooms < 1))
+    difference = (each_smoothed(frames, extra * (zooms > 1)) - expected) * comparable
+    aliasing = _ALIASING * smoothed((expected - each_smoothed(expected, blurs)) ** 2, 1)
+    error = smoothed(each_smoothed(difference, blurs) ** 2, 1)
 
     noise = max(burst.noise or 0, _noise_between(frames, trust > 0, error - aliasing, comparable))
     floor, contrast = max(noise, tolerance) ** 2 + ROUNDING_NOISE**2, smoothed(frames[0], _BLUR).var()
@@ -103,10 +115,12 @@ def agreement(
     # What cannot be compared is trusted as much as the rest of its frame.
     typical = (excess * comparable).sum((1, 2)) / comparable.sum((1, 2)).clip(1)
     excess = np.where(comparable, excess, np.maximum(excess, 0.1 * typical[:, None, None]))
-    # Where most of a frame disagrees, the rest agrees only by chance.
-    excess = np.maximum(excess, masked_quantile(excess, comparable)[:, None, None])
-    # A frame that disagrees over most of the subject shows something else.
+    # Where most of a frame disagrees, the rest agrees only by chance. But a rigid thing may move on its own.
     subject = warps.sample(focus, points, 0) * comparable
+    excess = np.maximum(
+        excess, masked_quantile(excess, subject > 0.5 if rigid else comparable)[:, None, None]
+    )
+    # A frame that disagrees over most of the subject shows something else.
     signs = excess > 4 * allowed + 9, error > contrast / 2 + floor
     same_scene = np.all([(subject * sign).sum((1, 2)) <= subject.sum((1, 2)) / 2 for sign in signs], 0)
     same_scene[0] = True

@@ -5,17 +5,19 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from ..imaging import warps
+from ..imaging import homographies, warps
 from ..imaging.burst import Burst
 from ..imaging.matching import best_offset, match_scores
 from ..imaging.observation import Observation
 from ..imaging.solver import smoothness, solve
 from ..imaging.warps import Grid
 
-_BLUR = 0.8  # frame pixels; enough to damp aliasing, and no more
+BLUR = 0.8  # frame pixels; enough to damp aliasing, and no more
+PIXEL_BLUR = 0.42  # frame pixels; what any frame has, from its pixels' area and its lens
+_LEAST_ZOOM = 0.05
 _FLOW_WINDOW, _FLOW_RIDGE, _FLOW_STEPS = 2.0, 1.0, 3
 _JOINT_NOISE = 0.7
-_MATCH_SIDE = 128
+MATCH_SIDE = 128
 _MOST_PIXELS = 40_000
 _WIDE = 4
 _MOST_STEPS = 15
@@ -49,6 +51,25 @@ def smoothed(image: np.ndarray, blur: float) -> np.ndarray:
     return ndimage.gaussian_filter(image, blur, mode="nearest", axes=(-2, -1)) if blur else image
 
 
+def zooms_of(motion: np.ndarray) -> np.ndarray:
+    """Return how many times larger the scene is in each frame than in the reference; 1 if it is close."""
+    zooms = abs(np.linalg.det(motion[:, :2, :2])).clip(1 / 16, 16) ** -0.5
+    return np.where(abs(zooms - 1) < _LEAST_ZOOM, 1, zooms)
+
+
+def each_smoothed(frames: np.ndarray, blurs: np.ndarray) -> np.ndarray:
+    """Blur ``(..., k, h, w)`` frames, each by its own standard deviation."""
+    if not np.ptp(blurs):
+        return smoothed(frames, blurs[0])
+    return np.stack([smoothed(frames[..., i, :, :], blur) for i, blur in enumerate(blurs)], -3)
+
+
+def equally_smoothed(frames: np.ndarray, motion: np.ndarray, blur: float) -> np.ndarray:
+    """Make each frame show the scene as softly as the reference does after ``blur``."""
+    variances = (blur**2 + PIXEL_BLUR**2) * zooms_of(motion) ** 2 - PIXEL_BLUR**2
+    return each_smoothed(frames, np.sqrt(variances.clip(0)))
+
+
 def _slopes(images: np.ndarray) -> np.ndarray:
     """Return the (x, y) gradient of the last two axes, along a new one."""
     kernel = np.array([1, -8, 0, 8, -1]) / 12
@@ -67,7 +88,7 @@ def masked_quantile(values: np.ndarray, counted: np.ndarray, share: float = 0.5)
 def _whole_pixel_shift(
     frame: np.ndarray, reference: np.ndarray, known: np.ndarray, focus: np.ndarray
 ) -> np.ndarray:
-    factor = -(-max(frame.shape) // _MATCH_SIDE) if min(frame.shape) > _MATCH_SIDE else 1
+    factor = -(-max(frame.shape) // MATCH_SIDE) if min(frame.shape) > MATCH_SIDE else 1
     small = [warps.block_mean(image, factor) for image in (frame, reference, known, focus)]
     return -factor * best_offset(match_scores(*small), small[1].shape, np.zeros(2))[0]
 
@@ -85,10 +106,10 @@ def _refine(
     known: np.ndarray,
     reference: Interpolant,
     focus: np.ndarray,
-    affine: bool,
+    kind: str,
     precision: float,
 ) -> np.ndarray:
-    """Improve each frame's warp, with a free gain and offset, until a step moves it by under ``precision``.
+    """Improve each homography, with a free gain and offset, until a step moves it by under ``precision``.
 
     This is the Gauss–Newton method of Lucas and Kanade (1981), with Cauchy weights against outliers.
     """
@@ -98,14 +119,18 @@ def _refine(
     values, base = (array[:, ::step, ::step].reshape(k, -1) for array in (frames, known))
     slopes = _slopes(frames)[:, ::step, ::step].reshape(k, -1, 2).swapaxes(1, 2)
     middle, radius, ones = points.mean(0), max(height, width) / 2, np.ones((1, len(points)))
-    basis = np.vstack([(points - middle).T / radius, ones]) if affine else ones
+    places = (points - middle).T / radius
+    basis = ones if kind == "translation" else np.vstack([places, ones])
     exposure = np.stack([values - values.mean(1, keepdims=True), np.ones_like(values)], 1)
-    jacobian = np.concatenate([(slopes[:, :, None] * basis).reshape(k, -1, len(points)), exposure], 1)
+    tilts = [(slopes * places).sum(1, keepdims=True) * places] if kind == "perspective" else []
+    jacobian = np.concatenate([(slopes[:, :, None] * basis).reshape(k, -1, len(points)), *tilts, exposure], 1)
+    to_places = np.array([[1, 0, -middle[0]], [0, 1, -middle[1]], [0, 0, radius]]) / radius
+    to_pixels = np.linalg.inv(to_places)
     # Aliasing leaves errors in proportion to the slope.
     base, expected_error = base * reference.covers(points), 2 + 0.25 * np.hypot(slopes[:, 0], slopes[:, 1])
     motion, active = motion.copy(), np.arange(k)
     for _ in range(_MOST_STEPS):
-        moved = warps.apply(motion[active], points)
+        moved = homographies.project(motion[active], points)
         weights = base[active] * reference.covers(moved) * warps.sample(focus, moved, 0)
         weights *= weights.sum(1, keepdims=True) >= 4
         error = values[active] - reference(moved)
@@ -113,34 +138,48 @@ def _refine(
         misfit = (error - (lighting[:, None] @ exposure[active])[:, 0]) / expected_error[active]
         typical = masked_quantile(abs(misfit), weights > 0.3 * weights.max(1, keepdims=True))[:, None]
         weights /= (1 + (misfit / (4 * typical + 0.2)) ** 2) * expected_error[active]
-        change = _least_squares(jacobian[active], weights, error, 0.1)[:, :-2].reshape(len(active), 2, -1)
-        update = warps.translation(change[..., -1])
-        if affine:
-            update[..., :2] += change[..., :2] / radius
-            update[..., 2] -= change[..., :2] @ middle / radius
-        motion[active] = warps.compose(motion[active], update)
-        active = active[abs(change).max((1, 2)) >= precision]
+        change = _least_squares(jacobian[active], weights, error, 0.1)[:, :-2]
+        update = np.zeros((len(active), 3, 3))
+        update[:, :2, 3 - len(basis) :] = change[:, : 2 * len(basis)].reshape(len(active), 2, -1)
+        if tilts:
+            update[:, 2, :2] = -change[:, -2:]
+        motion[active] += motion[active] @ to_pixels @ update @ to_places / radius
+        active = active[abs(change).max(1) >= precision]
         if not len(active):
             break
     return motion
 
 
+def blurs_for(frames: np.ndarray, affine: bool) -> list[float]:
+    """Return the blurs at which to compare the frames, from coarse to fine."""
+    side = min(frames.shape[1:])
+    return [BLUR * 2**i for i in range(5, -1, -1) if i == 0 or 2**i * (12 if affine else 64) <= side]
+
+
+def refined(
+    start: np.ndarray, frames: np.ndarray, known: np.ndarray, focus: np.ndarray, kind: str, blurs: list[float]
+) -> np.ndarray:
+    """Improve the homography from each frame to the first by a ``kind`` of motion, at each of ``blurs``."""
+    motion = start.copy()
+    for blur in blurs:
+        reference, precision = Interpolant(frames[0], blur), 0.005 if blur == BLUR else 0.1 * blur
+        for part in _few_at_once(frames):
+            soft = equally_smoothed(frames[part], start[part], blur)
+            motion[part] = _refine(motion[part], soft, known[part], reference, focus, kind, precision)
+    return motion
+
+
 def estimate_warps(frames: np.ndarray, known: np.ndarray, focus: np.ndarray, affine: bool) -> np.ndarray:
     """Return the warp from each grey frame to the first. ``focus`` weighs the first frame's pixels."""
-    side, focus = min(frames.shape[1:]), focus * known[0]
-    blurs = [_BLUR * 2**i for i in range(5, -1, -1) if i == 0 or 2**i * (12 if affine else 64) <= side]
+    focus, kind = focus * known[0], "affine" if affine else "translation"
     shifts = [
         _whole_pixel_shift(frame, frames[0], mask, focus)
         for frame, mask in zip(frames[1:], known[1:], strict=True)
     ]
     start = warps.translation([np.zeros(2), *shifts])
-    motion = start.copy()
-    for blur in blurs:
-        reference, precision = Interpolant(frames[0], blur), 0.005 if blur == _BLUR else 0.1 * blur
-        for part in _few_at_once(frames):
-            motion[part] = _refine(
-                motion[part], smoothed(frames[part], blur), known[part], reference, focus, affine, precision
-            )
+    motion = refined(homographies.from_affine(start), frames, known, focus, kind, blurs_for(frames, affine))[
+        :, :2
+    ]
     # Only a frame of something else drives the fit this far, and its weights will say so.
     lost = abs(np.log(np.linalg.svd(motion[:, :, :2], compute_uv=False) + 1e-9)).max(1) >= 0.4
     motion[lost] = start[lost]
@@ -158,10 +197,10 @@ def estimate_flow(frames: np.ndarray, known: np.ndarray, motion: np.ndarray) -> 
 
     It is Lucas and Kanade's flow in a Gaussian window, drawn towards zero where the frames say little.
     """
-    reference, window = Interpolant(frames[0], _BLUR), max(_FLOW_WINDOW, min(frames.shape[1:]) / 20)
+    reference, window = Interpolant(frames[0], BLUR), max(_FLOW_WINDOW, min(frames.shape[1:]) / 20)
     flow, grid = np.zeros((*frames.shape, 2)), warps.pixel_centres((frames.shape[1], frames.shape[2]))
     for part in _few_at_once(frames):
-        some, field, points = smoothed(frames[part], _BLUR), flow[part], warps.apply(motion[part, None], grid)
+        some, field, points = smoothed(frames[part], BLUR), flow[part], warps.apply(motion[part, None], grid)
         x, y = np.moveaxis(_slopes(some) @ np.linalg.inv(motion[part, None, :, :2]), -1, 0)
         for _ in range(_FLOW_STEPS):
             error = some - reference(points + field)

@@ -15,6 +15,7 @@ from ..imaging.noise import estimate_noise
 from ..imaging.observation import ROUNDING_NOISE
 from ._agreement import agreement, match_exposure, repeated_frames
 from ._motion import estimate_flow, estimate_warps, refine_jointly
+from ._perspective import estimate_perspective
 
 _OUTSIDE_BOX = 0.02
 
@@ -27,10 +28,11 @@ class FrameRegistration(TransformerStep):
 
     Parameters
     ----------
-    motion : {"translation", "affine", "local", "auto"}, default="translation"
-        ``"local"`` adds a smooth flow to the affine warp, for faces that talk and turn. ``"auto"`` is
-        translation, unless the burst has a ``box``, as a region of real footage does: then it is local
-        if the burst has landmarks, and otherwise affine.
+    motion : {"translation", "affine", "perspective", "local", "auto"}, default="translation"
+        ``"perspective"`` is a homography, for flat things that turn and grow up to twofold; the burst
+        states it as an affine warp and a flow. ``"local"`` adds a smooth flow to the affine warp, for faces
+        that talk and turn. ``"auto"`` is translation, unless the burst has a ``box``, as a region of real
+        footage does: then it is local if the burst has landmarks, and otherwise perspective.
     robust : bool, default=True
         Where it estimates the motion, also match each frame's exposure to the reference's, and weigh each
         pixel by how well it agrees. Repeated frames and frames of something else get no weight.
@@ -54,7 +56,7 @@ class FrameRegistration(TransformerStep):
     """
 
     _parameter_constraints: ClassVar[dict] = {
-        "motion": [StrOptions({"translation", "affine", "local", "auto"})],
+        "motion": [StrOptions({"translation", "affine", "perspective", "local", "auto"})],
         "robust": ["boolean"],
         "n_joint": [Interval(Integral, 0, None, closed="left")],
         "estimate_noise": ["boolean"],
@@ -100,7 +102,9 @@ class FrameRegistration(TransformerStep):
             return burst
         motion = self.motion
         if motion == "auto":
-            motion = "translation" if burst.box is None else "affine" if burst.landmarks is None else "local"
+            motion = (
+                "translation" if burst.box is None else "perspective" if burst.landmarks is None else "local"
+            )
 
         def moved(warps: np.ndarray) -> Burst:
             return (
@@ -111,7 +115,11 @@ class FrameRegistration(TransformerStep):
 
         frames, known, focus = burst.filled(), burst.trust() > 0, _focus(burst)
         repeated = repeated_frames(frames, burst.noise or 0)
-        burst = moved(estimate_warps(frames, known, focus, motion != "translation"))
+        if motion == "perspective":
+            warps, flow = estimate_perspective(frames, known, focus)
+            burst = replace(burst, warps=warps, flow=flow)
+        else:
+            burst = moved(estimate_warps(frames, known, focus, motion != "translation"))
         if self.robust:
             burst = replace(match_exposure(burst, focus), weights=burst.trust() * ~repeated[:, None, None])
             frames = burst.filled()

@@ -15,7 +15,15 @@ from scipy import ndimage
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import NearestNeighbors
 
-from sk_halluc import Burst, cubic_spline, degrade, enhance, load_face_model, make_hallucinator
+from sk_halluc import (
+    Burst,
+    cubic_spline,
+    degrade,
+    enhance,
+    load_face_model,
+    load_text_model,
+    make_hallucinator,
+)
 from sk_halluc.datasets import fetch_congress_faces, load_sample_portraits, make_text_pages
 from sk_halluc.metrics import rms_error
 from sk_halluc.model_selection import cross_val_priors, predict_batches
@@ -105,6 +113,25 @@ def text(
     return partial(model.predict, degrade(page, scale)), 1
 
 
+def any_font(shape: tuple[int, int], interface: str, n_frames: int = 1) -> Job:
+    """Enlarge a page to ``shape`` with the built-in text model."""
+    page, model = make_text_pages(shape=shape, font_size=42, random_state=0), load_text_model()
+    low = degrade(page, 4, n_frames=n_frames, random_state=0)[0]
+    frames = np.rint(low.frames if isinstance(low, Burst) else low[None]).astype(np.uint8)
+    if interface == "command":
+        folder = tempfile.TemporaryDirectory()
+        names = [f"{folder.name}/{i}.png" for i in range(n_frames)]
+        for frame, name in zip(frames, names, strict=True):
+            Image.fromarray(frame).save(name)
+        run = process(
+            "-m", "sk_halluc", "enhance", *names, "-o", f"{folder.name}/out.png", "--text", "--overwrite"
+        )[0]
+        return lambda: (run(), folder), 1
+    return partial(enhance, frames, model=model) if interface == "enhance" else partial(
+        model.predict, [Burst(frames)]
+    ), 1
+
+
 def exhaustive_text(shape: tuple[int, int], font_size: int, scale: int) -> Job:
     """The search alone, done plainly: each 5×5 window against all training windows at every phase."""
 
@@ -182,6 +209,15 @@ WORKLOADS: dict[str, Callable[[], Job]] = {
     "text: 160×512 ×2, exhaustive search": partial(exhaustive_text, (160, 512), 14, 2),
     "text: a tenth of A4 ×4": partial(text, (352, 2480), 42, 4),
     "text: A4 at 300 dpi ×4": partial(text, (3508, 2480), 42, 4),
+    **{
+        f"any font: {name}, {interface}": partial(any_font, shape, interface, n_frames)
+        for name, shape, n_frames in [
+            ("a plate", (64, 240), 1),
+            ("a plate, 9 frames", (64, 240), 9),
+            ("A4", (3508, 2480), 1),
+        ]
+        for interface in ("Pipeline", "enhance", "command")
+    },
     **{
         f"enhance: eyes {n} px apart, {k} frame(s)": partial(footage, n, k)
         for n in (4, 8, 100)

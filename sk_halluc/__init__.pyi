@@ -20,6 +20,7 @@ from .persistence import save_model as save_model
 from .pipeline import make_hallucinator as make_hallucinator
 from .pipeline import sample_images as sample_images
 from .pretrained import load_face_model as load_face_model
+from .pretrained import load_text_model as load_text_model
 from .priors import Neighbors as Neighbors
 from .priors import NetworkRegressor as NetworkRegressor
 from .priors import ParentStructureRegressor as ParentStructureRegressor

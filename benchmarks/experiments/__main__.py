@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import _everyday, _faces, _footage, _people, _text
+from . import _everyday, _faces, _footage, _people, _reading, _text
 from ._run import Run
 
 _EXPERIMENTS = {
@@ -23,11 +23,15 @@ _EXPERIMENTS = {
         _faces.holes,
         _faces.limit,
         _text.text,
+        _reading.unseen,
+        _reading.moving,
+        _reading.codes,
         _people.recognition,
         _people.fairness,
     )
 }
 _NEEDS = {"recognition": "london", "fairness": "london", "everyday": "fairface", "groups": "fairface"}
+_NEEDS |= dict.fromkeys(["unseen", "moving", "codes"], "fonts")
 
 
 def main() -> None:
@@ -39,6 +43,9 @@ def main() -> None:
     parser.add_argument("--sweep-faces", type=int, default=20, help="test faces for the other tables (20)")
     parser.add_argument("--london", type=Path, help="the folder of the London set, with its landmarks.csv")
     parser.add_argument("--fairface", type=Path, help="the folder that holds FairFace's train and val")
+    parser.add_argument("--fonts", type=Path, help="a folder of fonts that the text model has not seen")
+    parser.add_argument("--scans", type=Path, help="a folder of JPEG scans of book pages")
+    parser.add_argument("--plates", type=Path, help="a folder of PNG number plates, 176×64 pixels each")
     options = vars(parser.parse_args())
     lacking = {name: need for name, need in _NEEDS.items() if options[need] is None}
     chosen = options.pop("names") or [name for name in _EXPERIMENTS if name not in lacking]

@@ -21,6 +21,9 @@ class Run:
     sweep_faces: int
     london: Path | None = None
     fairface: Path | None = None
+    fonts: Path | None = None
+    scans: Path | None = None
+    plates: Path | None = None
 
     def table(self, name: str, caption: str, rows: Iterable[Mapping[str, Any]]) -> None:
         """Print a reStructuredText table with a column for each key, and write it to ``name.rst``."""

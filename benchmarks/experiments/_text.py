@@ -32,13 +32,18 @@ def edit_distance(first: str, second: str) -> int:
     return row[-1]
 
 
-def _character_error_rate(pages: Any, text: str) -> str:
-    file = io.BytesIO()
-    # Tesseract is made for larger print than a screen's.
-    Image.fromarray(to_bytes(cubic_spline([to_bytes(np.vstack(pages))], 2)[0])).save(file, "PNG")
-    command = ["tesseract", "stdin", "stdout", "--psm", "6"]
+def read_text(image: np.ndarray, one_line: bool = False) -> str:
+    """Return what Tesseract reads, with single spaces."""
+    Image.fromarray(to_bytes(image)).save(file := io.BytesIO(), "PNG")
+    command = ["tesseract", "stdin", "stdout", "--psm", "7" if one_line else "6"]
     read = subprocess.run(command, input=file.getvalue(), capture_output=True, check=True).stdout.decode()
-    return f"{edit_distance(' '.join(read.split()), text) / len(text):.1%}"
+    return " ".join(read.split())
+
+
+def _character_error_rate(pages: Any, text: str) -> str:
+    # Tesseract is made for larger print than a screen's.
+    read = read_text(cubic_spline([to_bytes(np.vstack(pages))], 2)[0])
+    return f"{edit_distance(read, text) / len(text):.1%}"
 
 
 def text(run: Run) -> None:

@@ -35,6 +35,8 @@ def choose_subjects(
     ``first`` is the frame that coordinates refer to, ``faces`` says whether the model is one of faces,
     ``video`` whether the output is a video, and ``find`` is the command that shows the choices.
     """
+    if options.corners:
+        return [Subject.from_corners(n, first, corners) for n, corners in enumerate(options.corners, 1)]
     fixed = options.reference is not None or bool(options.eyes) or (bool(options.mask) and not video)
     if options.box or options.eyes or not faces:
         marks = list(zip_longest(options.box, options.eyes)) or [(None, None)]
@@ -73,7 +75,8 @@ def _picked(found: list[Subject], source: Source, options: Options, find: str) -
     place = str(source.path) if options.reference is None else f"frame {options.reference} of {source.path}"
     if not found:
         raise ValueError(
-            f"No face was found in {place}. Say where it is with --box X,Y,W,H (left, top, width and height)."
+            f"No face was found in {place}. Say where it is with --box X,Y,W,H "
+            "(left, top, width and height), or for anything but a face add --text."
             f"{SEE_THE_PAGE}{find}"
         )
     numbered = {face.number: face for face in found}

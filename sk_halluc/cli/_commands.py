@@ -13,6 +13,7 @@ from ._options import (
     FrameChoice,
     NetworkOptions,
     Options,
+    eight_numbers,
     face_choice,
     finite_number,
     four_numbers,
@@ -40,6 +41,9 @@ _aspect = click.option(
 )
 _model = click.option(
     "--model", type=_FILE, help="A model from 'sk-halluc train'. [default: built-in, for faces]"
+)
+_text = click.option(
+    "--text", is_flag=True, help="Use the built-in model of text, which also serves anything but a face."
 )
 _landmarks = click.option(
     "--landmarks", type=_FILE, help="A table of the eyes. [default: landmarks.csv in the folder, if any]"
@@ -113,6 +117,13 @@ def find(
     help="The eyes' centres, the one on the picture's left first. [default: found]",
 )
 @click.option(
+    "--corners",
+    metavar="X1,Y1,...,X4,Y4",
+    type=eight_numbers,
+    multiple=True,
+    help="For text, in place of --box: a sign's four corners, its top left one first. It is straightened.",
+)
+@click.option(
     "--face",
     metavar="N|all",
     type=face_choice,
@@ -123,8 +134,9 @@ def find(
     "--scale",
     metavar="N",
     type=click.IntRange(1, 16),
-    help="Magnification. By default the least, from 2, that puts the eyes 32 pixels apart.",
+    help="Magnification. By default the least, from 2, that puts the eyes 32 pixels apart; 4 for --text.",
 )
+@_text
 @_model
 @_time
 @_frames
@@ -157,15 +169,15 @@ def enhance(
     overwrite: bool,
     **choices: Any,
 ) -> int:
-    """Enhance a face, or with a model of text a page, sign or plate.
+    """Enhance a face, or with --text a page, a sign, a plate or anything else.
 
     INPUT is a picture, several frames of one scene, a folder of frames, or a video. Frames count from 0.
     The result shows the reference frame: the first picture, or a face's best moment in a video.
     A video as output shows every frame of the range, with the region held steady.
 
-    --box, --eyes and --mask refer to the --reference frame if you give one, and otherwise to the first frame
-    of the range. In a video, a box is followed from there to the best frame (for {followed} seconds, unless
-    the range has an end), whereas --eyes or --mask makes that first frame the reference.
+    Coordinates and --mask refer to the --reference frame if you give one, and otherwise to the first frame of
+    the range. In a video, a box is followed from there to the best frame (for {followed} seconds, unless the
+    range has an end), whereas --eyes, --corners or --mask makes that first frame the reference.
 
     \b
     Examples:
@@ -173,10 +185,13 @@ def enhance(
       sk-halluc enhance group.jpg -o large.png --face all --paste
       sk-halluc enhance clip.mp4 -o face.png --time 1:30-1:35 --report face.html
       sk-halluc enhance clip.mp4 -o face.mp4 --face 2 --time 1:30-1:35
+      sk-halluc enhance street.mp4 -o plate.png --text --box 610,402,48,14
       sk-halluc enhance photos -o results --each
     """
     options = Options(**choices)
     _refuse_together(choices, ("time", "frames"), ("face", "box"), ("face", "eyes"))
+    _refuse_together(choices, *(("text", other) for other in ("model", "face", "eyes")))
+    _refuse_together(choices, *(("corners", other) for other in ("box", "face", "eyes", "paste")))
     if options.box and options.eyes and len(options.box) != len(options.eyes):
         raise click.UsageError("Give --eyes once for each --box, or not at all.")
 
@@ -212,7 +227,7 @@ enhance.help = str(enhance.help).format(followed=FOLLOWED_SECONDS)
     type=click.IntRange(2, 16),
     default=4,
     show_default=True,
-    help="Magnification: the only one that a text model serves; 2, 4, 8 or 16 for faces.",
+    help="Magnification: 2, 4, 8 or 16 for faces. A text model serves no other, unless it is a network.",
 )
 @click.option(
     "--font-size",
@@ -235,9 +250,7 @@ enhance.help = str(enhance.help).format(followed=FOLLOWED_SECONDS)
     type=click.Path(dir_okay=False, path_type=Path),
     help="For a network: save progress here, and resume from it if it exists.",
 )
-@click.option(
-    "--from-scratch", is_flag=True, help="For a network of faces: do not start from the built-in one."
-)
+@click.option("--from-scratch", is_flag=True, help="For a network: do not start from the built-in one.")
 @_overwrite
 def train(
     minutes: float | None, steps: int | None, checkpoint: Path | None, from_scratch: bool, **arguments: Any
@@ -265,6 +278,7 @@ def train(
 
 @commands.command(no_args_is_help=True)
 @click.argument("source", metavar="FOLDER", type=_SOURCE)
+@_text
 @_model
 @_landmarks
 @click.option(
@@ -284,6 +298,7 @@ def evaluate(**arguments: Any) -> None:
     Example:
       sk-halluc evaluate portraits --model faces.npz
     """
+    _refuse_together(arguments, ("text", "model"))
     from ._evaluate import run
 
     run(**arguments)
@@ -291,7 +306,7 @@ def evaluate(**arguments: Any) -> None:
 
 @commands.command()
 def demo() -> None:
-    """Enhance two portraits and a line of text, offline.
+    """Enhance two portraits and two lines of text, offline.
 
     Prints the errors, and writes sk-halluc-demo.png (numbered, if that exists) in the current folder.
     """

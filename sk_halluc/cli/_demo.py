@@ -1,4 +1,4 @@
-"""``sk-halluc demo``: the built-in model on two portraits, and a freshly trained one on text."""
+"""``sk-halluc demo``: the built-in models on two portraits and two lines of text."""
 
 import itertools
 from pathlib import Path
@@ -8,23 +8,23 @@ import click
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image, ImageDraw, ImageFont
 
-from ..datasets import load_sample_portraits, make_text_pages
+from ..datasets import load_sample_portraits
 from ..footage import enhance
 from ..imaging.color import cast_like
 from ..imaging.simulate import cubic_spline, degrade
 from ..io.atomic import atomic_write
 from ..metrics import rms_error
-from ..pipeline import make_hallucinator
-from ..pretrained import load_face_model
+from ..pretrained import load_face_model, load_text_model
 from ..report import NOTICE
 from ._evaluate import word_errors
-from ._messages import say, working
+from ._messages import say
 from ._outputs import free_name
 
 _SCALE = 4
 _CLIP: dict[str, Any] = {"n_frames": 9, "codec": "h264", "crf": 20, "blur": 0.3, "noise": 2}
-_LINE, _FONT_SIZE = "Pack my box with five dozen jugs", 28
+_FONT_SIZE = 28
 _CREDIT = (
     "Portraits: Eileen Collins (NASA) and Grace Hopper (US Navy), public domain, not in the training set."
 )
@@ -62,23 +62,31 @@ def _faces() -> list[_Panels]:
     return rows
 
 
-def _text() -> _Panels:
-    with working("Training on text"):
-        pages = make_text_pages(16, font_size=_FONT_SIZE, random_state=0)
-        model = make_hallucinator(search="global").fit(degrade(pages, _SCALE), pages)
-        line = make_text_pages(shape=(48, 496), font_size=_FONT_SIZE, text=_LINE)
-        low = degrade(line, _SCALE)
-        result = model.predict(low)
-    return [*_panels("A new line of text", "One frame", line[0], low[0], result[0]), ("Truth", line[0])]
+def _text() -> list[_Panels]:
+    model, rows = load_text_model(), []
+    for kind, line, ink, paper, camera in [
+        ("One frame", "Pack my box with five jugs", "black", "white", {}),
+        ("H.264 clip", "Harbour Road 47, gate B2", "white", "#1d4f91", _CLIP),
+    ]:
+        sign = Image.new("RGB", (384, 48), paper)
+        # Pillow's own font is Aileron.
+        ImageDraw.Draw(sign).text((192, 24), line, ink, ImageFont.load_default(_FONT_SIZE), "mm")
+        truth = np.asarray(sign)
+        low: Any = degrade([truth], _SCALE, **camera, random_state=0)[0]
+        frames = low.frames if camera else [low]
+        rows.append(
+            [*_panels("Text", kind, truth, frames[0], enhance(frames, model=model).image), ("Truth", truth)]
+        )
+    return rows
 
 
-def _draw(faces: list[_Panels], text: _Panels) -> Figure:
-    figure = Figure((12, 7.4), dpi=110, layout="constrained")
+def _draw(faces: list[_Panels], text: list[_Panels]) -> Figure:
+    figure = Figure((12, 7.2), dpi=110, layout="constrained")
     above, below = figure.subfigures(2, squeeze=False, height_ratios=(5, 2)).flat
-    above.suptitle("Faces, with the built-in model", weight="bold")
-    below.suptitle("Text, with a model trained just now on other words", weight="bold")
-    axes = [*above.subplots(len(faces), len(faces[0])).flat, *below.subplots(2, 2).flat]
-    for axis, (title, image) in zip(axes, itertools.chain(*faces, text), strict=True):
+    above.suptitle("Faces", weight="bold")
+    below.suptitle("Text, in a font that the model has never seen", weight="bold")
+    axes = [*above.subplots(len(faces), len(faces[0])).flat, *below.subplots(len(text), len(text[0])).flat]
+    for axis, (title, image) in zip(axes, itertools.chain(*faces, *text), strict=True):
         _show(axis, title, image)
     below.supxlabel(f"{_CREDIT}\n{NOTICE}", fontsize=9)
     return figure

@@ -11,6 +11,7 @@ import click
 
 from ..footage import MismatchedFrames, read_mask
 from ..io.atomic import atomic_write, check_writable
+from ..pretrained import load_text_model
 from ..report import NOTICE, plain_name, region_figures, render_report
 from ._choices import SEE_THE_PAGE
 from ._facts import job_facts, run_facts
@@ -39,12 +40,14 @@ def run(
     enhancer = Enhancer(
         options,
         outputs,
-        read_model(options.model) if options.model else None,
+        read_model(options.model) if options.model else load_text_model() if options.text else None,
         read_mask(options.mask) if options.mask else None,
         _N_ALTERNATIVES if report else 0,
     )
     if options.face and not enhancer.faces:
         raise ValueError(f"--face needs a model of faces, and {options.model} is one of text. Use --box.")
+    if options.corners and enhancer.faces:
+        raise ValueError("--corners is for signs and plates. Add --text, or give a --model of text.")
     jobs = _separate_jobs(files, output) if each else [Job(inputs, files, output)]
     if report:
         outputs.check(report)

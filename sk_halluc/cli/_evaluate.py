@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from ..datasets import load_pages, unseen_subjects
-from ..footage import evaluate_model, is_face_model
-from ..pretrained import load_face_model
+from ..footage import evaluate_model, is_face_model, serves_any_scale
+from ..pretrained import load_face_model, load_text_model
 from ._inputs import read_model
 from ._messages import progress
 from ._sharp_images import list_sharp_images, read_faces
@@ -18,13 +18,15 @@ def word_errors(error: float, spline_error: float) -> str:
     return f"RMS error {error:.1f} grey levels, cubic spline {spline_error:.1f}"
 
 
-def run(source: Path, model: Path | None, landmarks: Path | None, scale: int | None, as_json: bool) -> None:
+def run(
+    source: Path, text: bool, model: Path | None, landmarks: Path | None, scale: int | None, as_json: bool
+) -> None:
     """The parameters are the command's arguments."""
-    pipeline = read_model(model) if model else load_face_model()
+    pipeline = read_model(model) if model else load_text_model() if text else load_face_model()
     faces, fitted_scale = is_face_model(pipeline), round(pipeline[-1].scale_)
     if not faces and landmarks:
-        raise ValueError(f"--landmarks needs a model of faces, and {model} is not one.")
-    if not faces and scale not in (None, fitted_scale):
+        raise ValueError(f"--landmarks needs a model of faces, and {model or '--text'} is not one.")
+    if not serves_any_scale(pipeline) and scale not in (None, fitted_scale):
         raise ValueError(f"{model} was fitted for scale {fitted_scale}, got --scale {scale}.")
     scale = scale or fitted_scale
     files, table = list_sharp_images(source, landmarks, faces)

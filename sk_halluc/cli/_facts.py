@@ -8,11 +8,11 @@ from typing import Any
 
 from .. import __version__
 from ..footage import Region
-from ..pretrained import FACE_MODEL_FILE
+from ..pretrained import FACE_MODEL_FILE, TEXT_MODEL_FILE
 from ..report import NOTICE, plain_name, region_facts
 from ._options import Options
 
-_REPEATABLE = ("box", "eyes", "face")
+_REPEATABLE = ("box", "eyes", "corners", "face")
 
 
 def _file(path: Path) -> dict[str, str]:
@@ -36,7 +36,7 @@ def job_facts(results: list[tuple[Region, Path]]) -> dict[str, Any]:
 
 def run_facts(options: Options, jobs: list[dict[str, Any]]) -> dict[str, Any]:
     """Describe a whole run. ``settings`` holds the options that were set."""
-    with resources.as_file(FACE_MODEL_FILE) as built_in:
+    with resources.as_file(TEXT_MODEL_FILE if options.text else FACE_MODEL_FILE) as built_in:
         model = _file(options.model or built_in)
     settings = {}
     for name, value in asdict(options).items():

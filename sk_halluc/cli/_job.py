@@ -45,7 +45,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Enhancer:
-    """What the jobs of one run share. ``model`` is None for the built-in one."""
+    """What the jobs of one run share. ``model`` is None for the built-in one of faces."""
 
     options: Options
     outputs: Outputs
@@ -60,6 +60,10 @@ class Enhancer:
     def run(self, job: Job) -> list[tuple[Region, Path]]:
         """Enhance a scene and write it. Return each region with the file that holds it."""
         options = self.options
+        if options.corners and job.video:
+            raise ValueError(
+                f"Cannot write {job.output}: --corners straightens one picture. Use .png, or --box."
+            )
         self.outputs.check(self._path(job, next((n for n in options.face if n != "all"), 1)))
         source, span = open_frames(job.files, options, self.mask)
         window = self._window(job, source, span)
@@ -88,7 +92,9 @@ class Enhancer:
 
     def _path(self, job: Job, number: object) -> Path:
         options = self.options
-        several = "all" in options.face or max(len(options.face), len(options.box), len(options.eyes)) > 1
+        several = "all" in options.face or any(
+            len(given) > 1 for given in (options.face, options.box, options.eyes, options.corners)
+        )
         return (
             job.output.with_stem(f"{job.output.stem}-{number}")
             if several and not options.paste
@@ -195,5 +201,6 @@ def _warn_if_no_face(region: Region) -> None:
     if region.result.looks_like_face is False:
         say(
             f"Warning: the box {comma_separated(region.result.box)} of {region.shot.reference.path} does not "
-            "look like a face, so the detail may be wrong. Check --box, or give --eyes."
+            "look like a face, so the detail may be wrong. Check --box, or give --eyes; "
+            "for anything but a face, add --text."
         )

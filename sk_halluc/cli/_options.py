@@ -25,9 +25,11 @@ class Options(FrameChoice):
 
     box: tuple[tuple[float, ...], ...]
     eyes: tuple[tuple[float, ...], ...]
+    corners: tuple[tuple[float, ...], ...]
     face: tuple[int | Literal["all"], ...]
     scale: int | None
     model: Path | None
+    text: bool
     reference: int | None
     window: int | None
     paste: bool
@@ -47,16 +49,25 @@ class NetworkOptions:
     from_scratch: bool
 
 
+def _numbers(text: str, count: int, in_words: str) -> tuple[float, ...]:
+    parts = [part.strip("()[] ") for part in text.split(",")]
+    if len(parts) != count or not all(re.fullmatch(r"-?\d{1,9}(\.\d*)?", part) for part in parts):
+        raise ValueError(f"{text!r} is not {in_words} numbers with commas between them.")
+    return tuple(map(float, parts))
+
+
 def four_numbers(text: str) -> tuple[float, ...]:
     """Parse a box or two points.
 
     >>> four_numbers("(10, 20.5, 30, 40)")
     (10.0, 20.5, 30.0, 40.0)
     """
-    parts = [part.strip() for part in text.strip("()[] ").split(",")]
-    if len(parts) != 4 or not all(re.fullmatch(r"-?\d{1,9}(\.\d*)?", part) for part in parts):
-        raise ValueError(f"{text!r} is not four numbers with commas between them.")
-    return tuple(map(float, parts))
+    return _numbers(text, 4, "four")
+
+
+def eight_numbers(text: str) -> tuple[float, ...]:
+    """Parse four points."""
+    return _numbers(text, 8, "eight")
 
 
 def finite_number(text: str) -> float:

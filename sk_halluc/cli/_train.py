@@ -11,7 +11,7 @@ from ..imaging.simulate import degrade
 from ..network.training import import_torch
 from ..persistence import holds_images, save_model
 from ..pipeline import make_hallucinator
-from ..pretrained import load_face_model
+from ..pretrained import load_face_model, load_text_model
 from ._evaluate import word_errors
 from ._messages import on_terminal, progress, say, working
 from ._options import TRAINING_MINUTES, NetworkOptions
@@ -53,12 +53,12 @@ def run(
         Outputs([*files, table], overwrite=True).check(network.checkpoint)
     prior = prior or ("neighbors" if font else "mixture")
     model = make_hallucinator(prior, search="per_pixel" if faces else "global")
-    from_built_in = prior == "network" and faces and not network.from_scratch
+    from_built_in = prior == "network" and not network.from_scratch
     if prior == "network":
         import_torch()  # Its absence is reported before the images are read.
         model["prior"].set_params(
             cameras="simulated",
-            init="faces" if from_built_in else None,
+            init=None if not from_built_in else "faces" if faces else "text",
             max_minutes=network.minutes or (None if network.steps else TRAINING_MINUTES),
             max_steps=network.steps,
             checkpoint=network.checkpoint,
@@ -92,7 +92,8 @@ def run(
     click.echo(f"Held out: {scores.n_images} {split.description}.")
     click.echo(word_errors(scores.model.rms, scores.spline.rms))
     if from_built_in:
-        before = evaluate_model(load_face_model(), progress(split.held_out, "Measuring", "image"), scale)
+        built_in = load_face_model() if faces else load_text_model()
+        before = evaluate_model(built_in, progress(split.held_out, "Measuring", "image"), scale)
         click.echo(f"The built-in model, which it started from: {before.model.rms:.1f}")
     say(f"Wrote {output}.")
     if private:

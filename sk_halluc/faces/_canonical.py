@@ -6,7 +6,7 @@ import numpy as np
 
 from .._records import check_images
 from ..imaging.burst import check_numbers
-from ..imaging.color import cast_like
+from ..imaging.color import by_channel, cast_like
 from ..imaging.warps import Shape, fit_warp, resample
 
 FACE_SHAPE = (128, 96)
@@ -101,7 +101,6 @@ def align_faces(images: Any, landmarks: Any, *, method: str = "similarity") -> n
 
     def align(image: np.ndarray, points: np.ndarray) -> np.ndarray:
         warp = face_warp(points, method, (image.shape[0], image.shape[1]))
-        planes = [resample(plane, warp, FACE_SHAPE) for plane in np.atleast_3d(image).transpose(2, 0, 1)]
-        return cast_like(np.stack(planes, -1).reshape(FACE_SHAPE + image.shape[2:]), image.dtype)
+        return cast_like(by_channel(lambda plane: resample(plane, warp, FACE_SHAPE), image), image.dtype)
 
     return np.stack(list(map(align, images, landmarks)))

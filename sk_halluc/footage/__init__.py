@@ -5,7 +5,7 @@ from ._enhance import enhance
 from ._evaluation import evaluate_model
 from ._frames import MAX_FRAMES, MAX_OUTPUT_PIXELS
 from ._masks import read_mask
-from ._models import is_face_model
+from ._models import is_face_model, serves_any_scale
 from ._paste import paste_back
 from ._portraits import load_portraits
 from ._regions import Region, enhance_subjects, pasted_picture
@@ -48,5 +48,6 @@ __all__ = [
     "read_frame",
     "read_mask",
     "read_shot",
+    "serves_any_scale",
     "write_video",
 ]

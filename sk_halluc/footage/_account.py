@@ -1,16 +1,15 @@
 """Compare a result with the frames that it came from."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import ndimage
 
 from ..imaging.burst import Burst
-from ..imaging.observation import Observation
-from ..imaging.warps import Grid, magnification
+from ..imaging.camera import Camera
+from ..imaging.warps import Grid, compose, magnification, translation
 from ..registration import repeated_frames
 from ._boxes import Box
 
+_PIXELS_AT_ONCE = 200_000  # of the frames; the camera takes about 500 bytes for each
 COUNTED = 0.01
 """A frame with less than this share of the greatest weight is not said to have counted."""
 
@@ -19,14 +18,23 @@ def weights_and_residuals(
     burst: Burst, brightness: np.ndarray, grid: Grid, box: Box, blur: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each frame's mean weight in the box, and its RMS distance there from the result."""
+    counted, squares = np.zeros((2, len(burst.frames)))
+    scale = round(magnification(grid.warp))
     # Blurring the image once is far cheaper than widening every pixel's footprint.
-    observation = Observation(replace(burst, blur=None), grid)
-    blurred = ndimage.gaussian_filter(brightness, blur * magnification(grid.warp), mode="nearest")
-    inside = (slice(None), *box.pixels)
-    weights = (burst.trust() * (observation.camera.inside > 0.5))[inside]
-    squares, totals = (weights * observation.residual(blurred)[inside] ** 2).sum((1, 2)), weights.sum((1, 2))
-    residuals = np.sqrt(np.divide(squares, totals, out=np.full(len(totals), np.nan), where=totals > 0))
-    return weights.mean((1, 2), float), residuals
+    blurred = ndimage.gaussian_filter(brightness, blur * scale, mode="nearest")
+    motion, trust, planes = compose(grid.warp, burst.motion()), burst.trust(), burst.planes()[0]
+    n_rows = max(1, _PIXELS_AT_ONCE // (len(trust) * box.width))
+    for top in range(box.y, box.y + box.height, n_rows):
+        band = Box(box.x, top, box.width, min(n_rows, box.y + box.height - top))
+        part = (slice(None), *band.pixels)
+        flow = None if burst.flow is None else burst.flow[part] * scale
+        onto = compose(motion, translation(band.corner))
+        camera = Camera(onto, band.shape, grid.shape, 0, burst.fill_factor or 1, flow)
+        weights = trust[part] * (camera.inside > 0.5)
+        counted += weights.sum((1, 2))
+        squares += (weights * (planes[part] - camera.project(blurred)) ** 2).sum((1, 2))
+    residuals = np.sqrt(np.divide(squares, counted, out=np.full(len(counted), np.nan), where=counted > 0))
+    return counted / (box.width * box.height), residuals
 
 
 def frame_notes(burst: Burst, box: Box, weights: np.ndarray) -> tuple[str, ...]:

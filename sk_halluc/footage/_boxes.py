@@ -9,6 +9,11 @@ from ..imaging.color import WHITE, luminance, white_level
 from ..imaging.warps import Shape, block_mean
 
 
+def centre_of(box: tuple[float, float, float, float]) -> np.ndarray:
+    """Return the (x, y) of a box's middle."""
+    return np.add(box[:2], np.subtract(box[2:], 1) / 2)
+
+
 class Box(NamedTuple):
     """The pixels ``frame[y:y + height, x:x + width]``."""
 
@@ -41,6 +46,11 @@ class Box(NamedTuple):
         return np.array([self.x, self.y])
 
     @property
+    def middle(self) -> np.ndarray:
+        """The (x, y) of the middle."""
+        return centre_of(self)
+
+    @property
     def shape(self) -> Shape:
         """Height and width."""
         return self.height, self.width
@@ -53,6 +63,11 @@ class Box(NamedTuple):
     def moved(self, offset: np.ndarray) -> "Box":
         """Return the box moved by (x, y)."""
         return Box(self.x + int(offset[0]), self.y + int(offset[1]), self.width, self.height)
+
+    def placed(self, middle: np.ndarray, zoom: float) -> "Box":
+        """Return the box about another (x, y), ``zoom`` times as large."""
+        size = np.rint(zoom * np.array(self[2:]))
+        return Box(*map(int, (*np.rint(middle - (size - 1) / 2), *size)))
 
     def grown(self, margin: int) -> "Box":
         """Return the box with a margin on every side."""

@@ -1,6 +1,7 @@
 """From whole frames to one enhanced region: find it, follow it, and hand it to the model."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,18 @@ from .._validation import check_range
 from ..faces import FaceAligner
 from ..imaging import warps
 from ..imaging.burst import Burst
-from ..imaging.color import luminance
+from ..imaging.color import by_channel, luminance
 from ..imaging.interpolation import spline_enlarged
-from ..imaging.warps import Grid, Shape
+from ..imaging.warps import Grid
 from ..pipeline import can_sample, sample_images
-from ..priors import NetworkRegressor
 from ._account import frame_notes, weights_and_residuals
 from ._boxes import Box
 from ._frames import check_frames, check_missing, check_size
-from ._models import built_in_model, eye_finder, is_face_model, knows_no_camera, step_of
+from ._models import built_in_model, eye_finder, is_face_model, knows_no_camera, serves_any_scale, step_of
 from ._placing import checked_eyes, default_scale, face_boxes, find_landmarks
 from ._result import Enhancement
-from ._tracking import tracked_burst
+from ._straightening import checked_corners, straightened
+from ._tracking import room_to_grow, track, tracked_burst
 
 _MARGIN = 4  # frame pixels around the box that are solved too, so that its border is as good as the rest
 
@@ -33,6 +34,7 @@ def enhance(
     *,
     box: Any = None,
     eyes: Any = None,
+    corners: Any = None,
     scale: int | None = None,
     model: Pipeline | None = None,
     missing: Any = None,
@@ -54,11 +56,14 @@ def enhance(
         For text the default is the whole frame.
     eyes : array-like of shape (2, 2), optional
         Their (x, y), the one on the image's left first. By default they are found.
+    corners : array-like of shape (4, 2), optional
+        With a model of text, in place of ``box``: the (x, y) of a sign's four corners in the first frame,
+        its top left one first. The result is then straightened.
     scale : int, optional
         From 1 to 16. By default the least, from 2, that puts the eyes 32 pixels apart.
         A model of text has the one that it was fitted for, and only a network can leave it.
     model : fitted Pipeline, optional
-        By default the built-in one.
+        By default the built-in one of faces. For anything else, give :func:`load_text_model`.
     missing : boolean array-like of shape (h, w) or (k, h, w), optional
         True for the pixels to ignore and fill in, beside NaN and the masked pixels of a masked array.
     noise, blur : float, optional
@@ -94,6 +99,10 @@ def enhance(
     aligner = step_of(model, FaceAligner) if is_face_model(model) else None
 
     landmarks = likeness = canonical = None
+    if corners is not None:
+        if aligner is not None or box is not None:
+            raise ValueError("corners take the place of box, and need a model of text.")
+        corners, box = checked_corners(corners, shape)
     if aligner is None:
         box = subject = Box(0, 0, *shape[::-1]) if box is None else Box.given(box, shape)
         scale, region = _scale_for_text(model, scale, eyes), box.grown(_MARGIN)
@@ -108,11 +117,15 @@ def enhance(
         small = warps.magnification(canonical.warp) > 1
         region = box.grown(_MARGIN).joined(head if small else box)
     check_size(box, scale, len(frames))
-    region = region.within(shape)
+    matches = track(frames, subject, growing=aligner is None)
+    region = region.joined(room_to_grow(subject, matches).grown(_MARGIN)).within(shape)
 
     grid = Grid.covering(region.shape, scale)
     burst = replace(
-        tracked_burst(frames, missing, subject, region), noise=noise, blur=blur, quantizer=quantizer or None
+        tracked_burst(frames, missing, subject, region, matches),
+        noise=noise,
+        blur=blur,
+        quantizer=quantizer or None,
     )
     if landmarks is not None:
         burst = replace(burst, landmarks=landmarks - region.corner, output=grid)
@@ -145,10 +158,11 @@ def enhance(
         frame_notes=frame_notes(burst, in_region, weights),
     )
     if landmarks is None or canonical is None:
-        return result
+        return result if corners is None else straightened(result, corners)
     to_frame = warps.compose(warps.translation(region.corner), warps.invert(grid.warp))
     source, onto = (image, to_frame) if small else (np.nan_to_num(frames[0]), np.eye(2, 3))
-    face = _in_range(_moved(source, warps.compose(canonical.warp, onto), canonical.shape), burst)
+    aligned = partial(warps.resample, warp=warps.compose(canonical.warp, onto), shape=canonical.shape)
+    face = _in_range(by_channel(aligned, source).astype(float), burst)
     result = replace(result, face=face, eyes=landmarks[:2], face_likeness=likeness)
     if not n_alternatives:
         return result
@@ -160,7 +174,7 @@ def enhance(
 def _scale_for_text(model: Pipeline, scale: int | None, eyes: Any) -> int:
     if eyes is not None:
         raise ValueError("eyes were given, but this model is not one of faces.")
-    if scale not in (None, model[-1].scale_) and step_of(model, NetworkRegressor) is None:
+    if scale not in (None, model[-1].scale_) and not serves_any_scale(model):
         raise ValueError(f"This model was fitted for scale {model[-1].scale_}, got scale={scale}.")
     return int(scale or model[-1].scale_)
 
@@ -196,8 +210,3 @@ def _in_range(image: np.ndarray, burst: Burst) -> np.ndarray:
     """Clip an image to what the frames can hold."""
     known = burst.frames[0][burst.trust()[0] > 0]
     return image.clip(float(known.min(initial=0)), max(float(known.max(initial=0)), burst.white or 0))
-
-
-def _moved(image: np.ndarray, warp: np.ndarray, shape: Shape) -> np.ndarray:
-    planes = [warps.resample(plane, warp, shape) for plane in np.atleast_3d(image).transpose(2, 0, 1)]
-    return np.stack(planes, -1).reshape(shape + image.shape[2:]).astype(float)

@@ -42,10 +42,12 @@ def evaluate_model(model: Pipeline, images: Iterable[np.ndarray], scale: int) ->
         truth = image[: len(image) // scale * scale, : image.shape[1] // scale * scale]
         low = np.asarray(degrade([truth], scale))
         sample: Any = low[0]
+        grid = warps.Grid.covering((low.shape[1], low.shape[2]), scale)
         if faces:
-            grid = warps.Grid.covering((low.shape[1], low.shape[2]), scale)
             landmarks = warps.apply(warps.invert(grid.warp), canonical_points())
             sample = Burst(low, landmarks=landmarks, output=grid)
+        elif scale != model[-1].scale_:
+            sample = Burst(low, output=grid)
         rows.append(
             [_scores(truth, result[0]) for result in (model.predict([sample]), cubic_spline(low, scale))]
         )

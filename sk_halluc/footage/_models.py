@@ -35,6 +35,11 @@ def is_face_model(model: Any) -> bool:
     return aligner is not None and aligner.points_ is not None and by_position
 
 
+def serves_any_scale(model: Pipeline) -> bool:
+    """Return whether a model can leave the magnification that it was fitted for."""
+    return is_face_model(model) or step_of(model, NetworkRegressor) is not None
+
+
 def eye_finder(model: Pipeline | None) -> EyeFinder:
     """Return the model's eye finder, or else the built-in one."""
     own = getattr(model and step_of(model, FaceAligner), "eye_finder_", None)

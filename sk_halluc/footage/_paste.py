@@ -27,6 +27,8 @@ def paste_back(frame: Any, results: Sequence[Enhancement]) -> np.ndarray:
     frame, scales = check_frames([frame])[0], sorted({result.scale for result in results})
     if len(scales) != 1:
         raise ValueError(f"The results must share one scale, got {scales}.")
+    if any(result.corners is not None for result in results):
+        raise ValueError("A straightened result does not fit into its frame. Enhance it without corners.")
     pixels = len(frame) * frame.shape[1] * scales[0] ** 2
     if pixels > _MAX_PIXELS:
         raise ValueError(

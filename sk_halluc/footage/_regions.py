@@ -15,12 +15,13 @@ from ._boxes import Box
 from ._brightness import brighten, brightening_gain
 from ._enhance import enhance
 from ._masks import bounds, enlarged_alpha
-from ._models import is_face_model
+from ._models import is_face_model, serves_any_scale
 from ._paste import paste_back
 from ._placing import default_scale
 from ._result import Enhancement
 from ._selection import Shot, read_shot
 from ._sources import Source, SourcePicture, pixels_of
+from ._straightening import straightened, straightened_image
 from ._subjects import Subject
 from ._true_pixels import in_file_pixels, true_box, true_picture, true_scale
 
@@ -50,6 +51,8 @@ class Region:
         """Give an enlarged ``box``, by default the result's, the input's depth, alpha and profile."""
         source, part = self.shot.reference.picture, (box or self.result.box).pixels
         alpha = None if source.alpha is None else enlarged_alpha(source.alpha, part, self.result.scale)
+        if alpha is not None and self.result.corners is not None:
+            alpha = cast_like(straightened_image(alpha, self.result, self.result.corners), alpha.dtype)
         image = image if gain == 1 else brighten(image, gain, self.white)
         return Picture(cast_like(image, source.pixels.dtype), alpha, source.icc_profile)
 
@@ -92,7 +95,7 @@ def _region(shot: Shot, subject: Subject, scale: int | None, **settings: Any) ->
         result = _enhanced(
             shot.fused, box=None if subject.by_eyes else box, eyes=subject.eyes, scale=scale, **settings
         )
-    return Region(subject, shot, result)
+    return Region(subject, shot, result if subject.corners is None else straightened(result, subject.corners))
 
 
 def _from_true_pixels(
@@ -116,6 +119,9 @@ def _from_true_pixels(
     )
     if model is None or is_face_model(model):
         scale = scale or default_scale(enlargement.to_file(np.asarray(run().eyes)))
+        result = run(scale=true_scale(scale, enlargement))
+    elif serves_any_scale(model):
+        scale = scale or model[-1].scale_
         result = run(scale=true_scale(scale, enlargement))
     else:
         result = run()  # at the one scale that the model serves

@@ -7,6 +7,7 @@ import numpy as np
 from ..faces import LIKELY
 from ._account import COUNTED
 from ._boxes import Box
+from ._legibility import unsure_places
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,9 @@ class Enhancement:
         The detector's confidence, from 0 to 1, that the box holds a face.
     frame_notes : tuple of str
         For each frame, why it was left out; empty if it counted.
+    corners : ndarray of shape (4, 2) or None
+        If they were given, clockwise from the top left. The images then show what lies between them as a
+        rectangle, and ``box`` surrounds them.
     """
 
     image: np.ndarray
@@ -60,6 +64,12 @@ class Enhancement:
     eyes: np.ndarray | None = None
     face_likeness: float | None = None
     frame_notes: tuple[str, ...] = ()
+    corners: np.ndarray | None = None
+
+    @property
+    def unsure(self) -> np.ndarray:
+        """True, in shape ``(H, W)``, around the strokes that the pixels leave open. Do not read those."""
+        return unsure_places(self.image, self.std, self.scale)
 
     @property
     def frames_used(self) -> list[int]:

@@ -12,6 +12,7 @@ from ._boxes import Box, grey_view, head_box
 from ._detection import locate_faces
 from ._placing import checked_eyes
 from ._sources import ClipFile, SourcePicture, pixels_of
+from ._straightening import checked_corners
 from ._tracking import track
 from ._tracks import Track, find_tracks
 
@@ -25,7 +26,8 @@ class Subject:
     """A region in the frame whose number is ``reference``.
 
     ``number`` counts the subjects of one input from 1. If it was given ``by_eyes`` alone, ``box`` only
-    surrounds them. A face that was found has a ``confidence``, and in a clip its ``track``.
+    surrounds them, as it does any ``corners``. A face that was found has a ``confidence``, and in a clip
+    its ``track``.
     """
 
     number: int
@@ -35,6 +37,7 @@ class Subject:
     by_eyes: bool = False
     confidence: float | None = None
     track: Track | None = None
+    corners: np.ndarray | None = None
 
     @classmethod
     def given(cls, number: int, frame: SourcePicture, box: Any = None, eyes: Any = None) -> "Subject":
@@ -48,6 +51,12 @@ class Subject:
         return cls(
             number, frame.number, Box.given(box or (0, 0, width, height), (height, width)), eyes, by_eyes
         )
+
+    @classmethod
+    def from_corners(cls, number: int, frame: SourcePicture, corners: Any) -> "Subject":
+        """Return the flat subject between four corners."""
+        corners, box = checked_corners(np.reshape(corners, (4, 2)), frame.picture.pixels.shape[:2])
+        return cls(number, frame.number, box, corners=corners)
 
     def shows_in(self, number: int) -> bool:
         """Return whether a frame lies within the track. Without one, every frame does."""
@@ -95,19 +104,19 @@ def at_sharpest_frame(
 ) -> list[Subject]:
     """Follow boxes from the first frame of ``span``, and return them in the frame that shows them best.
 
-    That is the sharpest of a sample of frames or, with ``faces``, the sharpest that is frontal.
+    Of a sample of frames, that is the sharpest and largest or, with ``faces``, the sharpest that is frontal.
     """
     frames = source.read(span[:1]) + source.sample(_CANDIDATES, span)
     pixels = pixels_of(frames)
     boxes, merits = [], np.ones(len(frames))
     for subject in subjects:
         box = subject.box
-        followed = track(pixels, box, 2)
-        boxes.append([box.moved(offset).within(pixels[0].shape) for offset, _ in followed])
-        for i, (moved, (_, correlation)) in enumerate(zip(boxes[-1], followed, strict=True)):
-            visible = np.prod(moved.shape) / np.prod(box.shape)
-            found = correlation > _LEAST_CORRELATION and visible > _LEAST_VISIBLE
-            merits[i] *= _merit(pixels[i], moved, faces) if found else 0
+        followed = track(pixels, box, 2, growing=not faces)
+        boxes.append([box.placed(match.middle, match.zoom).within(pixels[0].shape) for match in followed])
+        for i, (moved, match) in enumerate(zip(boxes[-1], followed, strict=True)):
+            visible = np.prod(moved.shape) / np.prod(box.shape) / match.zoom**2
+            found = match.score > _LEAST_CORRELATION and visible > _LEAST_VISIBLE and min(moved.shape) >= 4
+            merits[i] *= _merit(pixels[i], moved, faces) * match.zoom**2 if found else 0
     best = int(merits.argmax())
     return [
         replace(subject, reference=frames[best].number, box=moved[best])

@@ -21,7 +21,7 @@ from ._paste import blend_in
 from ._regions import Region
 from ._sources import ClipFile, SourcePicture
 from ._true_pixels import box_warp
-from ._video_following import Follower, Place, centre_of
+from ._video_following import Follower, Place
 from ._video_windows import spline_on_grid, window_burst, with_agreement
 from ._video_writer import check_video_size
 
@@ -139,7 +139,7 @@ def _windows(items: Iterable[_Seen], size: int) -> Iterator[tuple[list[_Seen], i
 def _steadied(place: Place, home: Box, scale: int) -> Grid:
     """Return the grid on which the region has the position and size that ``home`` gave it."""
     large, factor = Box(0, 0, home.width, home.height).scaled(scale), scale / place.zoom
-    shift = centre_of(large) - factor * place.centre
+    shift = large.middle - factor * place.centre
     return Grid(large.shape, np.column_stack([factor * np.eye(2), shift]))
 
 

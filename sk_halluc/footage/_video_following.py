@@ -10,7 +10,7 @@ from ..imaging import warps
 from ..imaging.burst import Burst
 from ..imaging.color import WHITE
 from ..registration import FrameRegistration
-from ._boxes import Box, cut, grey_view
+from ._boxes import Box, centre_of, cut, grey_view
 from ._detection import box_of_face
 from ._regions import Region
 from ._sources import SourcePicture
@@ -50,11 +50,6 @@ class Place:
     def box(self, size: np.ndarray) -> Box:
         """Return the box about the centre whose width and height are ``size`` in the reference frame."""
         return Box.around(self.centre + np.outer([-0.5, 0.5], (self.zoom * size).clip(4) - 1))
-
-
-def centre_of(box: tuple[float, float, float, float]) -> np.ndarray:
-    """Return the (x, y) of a box's middle."""
-    return np.add(box[:2], np.subtract(box[2:], 1) / 2)
 
 
 def _beyond(error: np.ndarray, slack: np.ndarray) -> np.ndarray:
@@ -119,7 +114,7 @@ class Follower:
         (centre,) = warps.apply(onward, place.centre[None])
         self._velocity = centre - place.centre
         eyes = None if place.eyes is None else warps.apply(onward, place.eyes)
-        zoom = place.zoom * warps.magnification(onward) if self._face else 1.0
+        zoom = float(np.clip(place.zoom * warps.magnification(onward), 1 / _MOST_ZOOM, _MOST_ZOOM))
         return Place(centre, zoom, eyes, to_previous)
 
     def _corrected(self, place: Place, frame: SourcePicture) -> Place:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from ..footage import Region
-from ..imaging.color import WHITE, white_level
+from ..imaging.color import WHITE, cast_like, white_level
 from ..io.images import Picture
 from ._pages import cropped, data_url, plain_name, render
 
 NOTICE = "The added detail is estimated, not recorded. It does not establish identity, or what a text says."
 
 _PANEL_SIDE, _THUMBNAIL_SIDE = 1024, 160
+_MARK, _MARK_OPACITY = np.array([255, 0, 60], np.float32), 0.45
 _DARK_GAIN = 2.0  # A result that brightening would change by this much is also shown brightened.
 
 
@@ -30,6 +31,8 @@ def region_facts(region: Region) -> dict[str, Any]:
         "box": list(map(int, result.box)),
         "scale": result.scale,
         "eyes": None if result.eyes is None else result.eyes.astype(float).round(2).tolist(),
+        "corners": None if result.corners is None else result.corners.astype(float).round(2).tolist(),
+        "unsure_share": _rounded(result.unsure.mean()) if result.eyes is None else None,
         "face_likeness": _rounded(result.face_likeness),
         "looks_like_face": None if result.looks_like_face is None else bool(result.looks_like_face),
         "noise": _rounded(result.noise),
@@ -77,6 +80,12 @@ def region_figures(region: Region) -> dict[str, Any]:
     def coloured(shares: np.ndarray) -> str:
         return data_url(Picture(colormaps["magma"](shares, bytes=True)[..., :3]), _PANEL_SIDE, WHITE)
 
+    def marked(places: np.ndarray) -> str:
+        pixels = region.picture(result.image, gain if dark else 1).pixels
+        shown = np.atleast_3d(pixels) * np.full(3, WHITE / (region.white if dark else white), np.float32)
+        shown[places] += _MARK_OPACITY * (_MARK - shown[places])
+        return data_url(Picture(cast_like(shown, np.dtype(np.uint8))), _PANEL_SIDE, WHITE)
+
     std = np.atleast_3d(result.std)[..., 0] * (WHITE / white)
     top = max(math.ceil(np.percentile(std, 99.5)), 1)
     return {
@@ -88,6 +97,7 @@ def region_figures(region: Region) -> dict[str, Any]:
         "gain": gain,
         "brightened": [bright_panel(result.spline), bright_panel(result.image)] if dark else [],
         "uncertainty": coloured(std / top),
+        "marked": marked(result.unsure) if result.eyes is None else None,
         "legend": coloured(np.linspace(0, 1, 64)[None]),
         "legend_top": top,
         "alternatives": [] if result.alternatives is None else list(map(bright_panel, result.alternatives)),

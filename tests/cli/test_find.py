@@ -133,3 +133,5 @@ def test_page_without_a_face_still_takes_a_box(cli, open_page):
     page = open_page("ramp-faces.html")
     drag(page, (100, 200), (150, 50), (205, 104))
     assert copied_arguments(page)[-1] == "150,50,50,50"
+    page.check("#text")
+    assert copied_arguments(page)[-3:] == ["--text", "--box", "150,50,50,50"]

@@ -165,6 +165,6 @@ def test_refusals_come_before_the_work(refused, faces):
 def test_demo_beats_the_spline_and_keeps_an_earlier_picture(cli):
     Path("sk-halluc-demo.png").write_text("precious")
     found = errors(cli("demo"))
-    assert found.shape == (5, 2) and (found[:, 0] < found[:, 1]).all()
+    assert found.shape == (6, 2) and (found[:, 0] < found[:, 1]).all()
     assert Path("sk-halluc-demo.png").read_text() == "precious"
     assert np.ptp(Image.open("sk-halluc-demo-2.png").convert("RGB"), axis=2).max() > 100

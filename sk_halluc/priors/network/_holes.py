@@ -31,7 +31,7 @@ def prefilled(
     if trust[0].all():
         return None
     places = warps.apply(grid.warp, warps.pixel_centres(burst.frame_shape))
-    inside = np.all((places > -0.5) & (places < np.subtract(grid.shape[::-1], 0.5)), axis=-1)
+    inside = warps.lies_on(places, grid.shape)
     if not (trust[0] > 0)[inside].any():
         return None
     observation = Observation(burst, grid)

@@ -31,7 +31,7 @@ def example_from_pair(burst: Burst, pose: np.ndarray | None, image: np.ndarray, 
     if len(truth) == 1 or not burst.color:
         truth = np.concatenate([truth[:1], enlarged_planes(evidence.reference[1:], SCALE)])
     places = warps.apply(grid.warp, warps.pixel_centres(burst.frame_shape))
-    counted = np.all((places > -0.5) & (places < np.subtract(grid.shape[::-1], 0.5)), axis=-1)
+    counted = warps.lies_on(places, grid.shape)
     (top, left), (bottom, right) = (end(np.argwhere(counted), 0) for end in (np.min, np.max))
     return Example.of(burst, evidence, truth, counted).cut(top, left, bottom - top + 1, right - left + 1)
 

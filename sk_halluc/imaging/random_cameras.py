@@ -12,7 +12,8 @@ from .camera import Camera
 from .real_cameras import Processing, quantizer_step, sharpened
 from .warps import compose, scaling, translation
 
-_IDEAL_SHARE, _IDEAL_BURST_SHARE = 0.35, 0.5
+_IDEAL_SHARE, _IDEAL_BURST_SHARE, _IDEAL_FLAT_BURST_SHARE = 0.35, 0.5, 0.25
+_GROWING_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +96,15 @@ def _deformed(frames: np.ndarray, times: np.ndarray, rng: np.random.Generator) -
 
 
 def random_shot(
-    image: np.ndarray, scale: int, n_frames: int, rng: np.random.Generator, growth: float = 0
+    image: np.ndarray, scale: int, n_frames: int, rng: np.random.Generator, flat: bool = False
 ) -> Shot:
     """Photograph an ``(H, W, 3)`` image, in grey levels of 255, with pixels ``scale`` times as large.
 
-    From one frame to the next, the logarithm of the scene's size changes by ``growth``.
+    A ``flat`` scene, such as a sign, seldom deforms as a face does, but may come nearer or recede.
     """
-    ideal = rng.random() < (_IDEAL_SHARE if n_frames == 1 else _IDEAL_BURST_SHARE)
+    ideal = rng.random() < (
+        _IDEAL_SHARE if n_frames == 1 else _IDEAL_FLAT_BURST_SHARE if flat else _IDEAL_BURST_SHARE
+    )
     times = np.arange(n_frames) - (n_frames // 2 if rng.random() < 0.6 else rng.integers(n_frames))
     shifts = _drift(times, rng) if n_frames > 1 else np.zeros((1, 2))
     blur, fill_factor = 0.0, 1.0
@@ -120,6 +123,7 @@ def random_shot(
         padded = np.pad(image, [(scale, scale), (scale, scale), (0, 0)], "edge")
         image = np.mean([padded[y : y + len(image), x : x + image.shape[1]] for y, x in path + scale], 0)
     shape = len(image), image.shape[1]
+    growth = rng.normal(0, 0.06) if flat and rng.random() < _GROWING_SHARE else 0
     sizes = np.exp(-growth * times).clip(0.5, 2)[:, None]
     motion = translation(shifts + (1 - sizes) * (np.divide(shape[::-1], scale) - 1) / 2)
     motion[:, :, :2] *= sizes[..., None]
@@ -136,7 +140,7 @@ def random_shot(
         [camera.project(np.ascontiguousarray(plane) ** power) for plane in image.transpose(2, 0, 1)], -1
     )
     frames = frames.clip(0) ** (1 / power)
-    rigid = n_frames == 1 or rng.random() < (0.75 if ideal else 0.35)
+    rigid = n_frames == 1 or rng.random() < (0.8 if flat else 0.75 if ideal else 0.35)
     if not rigid:
         frames = _deformed(frames, times, rng)
     processing = Processing()

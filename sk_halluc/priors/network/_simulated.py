@@ -19,7 +19,7 @@ SIDES = (8, 12, 12, 16, 16, 20, 24, 24, 24, 24, 32)
 """The sides of the frames, each as often as it should occur."""
 
 _GLOBAL_SIDES = (10, 16, 16, 20, 20, 24, 24, 32, 32, 40)  # Pages and scenes come larger than faces.
-_BURST_SHARE, _GROWING_SHARE = 0.18, 0.15
+_BURST_SHARE = 0.18
 _USES, _BURST_USES = 2, 4  # A burst costs far more to make than to learn from.
 
 
@@ -124,7 +124,7 @@ def _registered(shot: Shot, frames: np.ndarray, flat: bool, rng: np.random.Gener
         errors = translation(rng.normal(0, 0.1 * rng.random() ** 2, (len(frames), 2)))
         errors[0] = np.eye(2, 3)
         return Burst(frames, warps=compose(errors, shot.warps), missing=missing, blur=shot.blur)
-    if len(frames) == 1 or (shot.rigid and rng.random() < (0.8 if shot.ideal else 0.2)):
+    if len(frames) == 1 or (shot.rigid and rng.random() < (0.8 if shot.ideal else 0.4 if flat else 0.2)):
         return Burst(frames, warps=shot.warps, missing=missing, blur=shot.blur)
     motion = "local" if rng.random() < (0.15 if flat else 0.65) else "translation"
     registration = FrameRegistration(motion, estimate_noise=False, tolerance=TOLERANCE)
@@ -175,8 +175,7 @@ class SimulatedCameras:
             image = np.repeat(luminance(image)[..., None], 3, -1)
         n_frames = int(rng.choice([2, 3, 4, 4, 5, 7, 9, 9, 9, 9, 15])) if rng.random() < _BURST_SHARE else 1
         flat = self.eyes is None
-        growth = rng.normal(0, 0.06) if flat and rng.random() < _GROWING_SHARE else 0
-        shot = random_shot(image, SCALE, n_frames, rng, growth)
+        shot = random_shot(image, SCALE, n_frames, rng, flat)
         burst = _registered(shot, shot.frames[..., 1] if grey else shot.frames, flat, rng)
         evidence = gather_evidence(burst, pose)
         example = Example.of(burst, evidence, to_planes(image, True), np.ones((side, side), bool))

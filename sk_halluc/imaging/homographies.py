@@ -22,7 +22,7 @@ def tangent(homography: np.ndarray, point: np.ndarray) -> np.ndarray:
 
 
 def fit_homography(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Return the homography through four pairs of points (Hartley and Zisserman, 2004, section 4.1).
+    """Return the homography through four pairs of points, by solving for eight of its entries.
 
     >>> square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     >>> fit_homography(square, square / (1 + square[:, :1])).round(6) + 0

@@ -94,7 +94,7 @@ def save_model(
         Whether an existing file may be replaced.
     include_images : bool, default=False
         Whether to save a model that gives its training images away: any neighbour model,
-        and any other that was fitted to too few distinct subjects.
+        any other that was fitted to too few distinct subjects, and a network that learned them by heart.
     """
     if not isinstance(model, BaseEstimator):
         raise TypeError(f"model must be a fitted pipeline or estimator, got {type(model).__name__}.")

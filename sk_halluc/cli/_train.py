@@ -83,7 +83,8 @@ def run(
     if private and not (include_images or prior in _PRIORS_OF_IMAGES):
         raise ValueError(
             f"Nothing was saved: {source} shows too few different subjects, so the model could give their "
-            "pictures back. Add more, or add --include-images for a model that you keep to yourself."
+            f"pictures back. Add more, {'train for less time, ' * (prior == 'network')}"
+            "or add --include-images for a model that you keep to yourself."
         )
     scores = evaluate_model(model, progress(split.held_out, "Measuring", "image"), scale)
     save_model(model, output, overwrite=overwrite, include_images=private or font)

@@ -59,7 +59,7 @@ def load_text_model() -> Pipeline:
 def _fitted(model: Pipeline, name: str, **of_prior: Any) -> Pipeline:
     prior = model["prior"].set_params(cameras="simulated")
     network = TrainedNetwork(built_in_arrays(name), prior.n_channels, prior.n_blocks)
-    vars(prior).update(of_prior, scale_=SCALE, network_=network, n_steps_=0, few_subjects_=False)
+    vars(prior).update(of_prior, scale_=SCALE, network_=network, n_steps_=0, memorised_=False)
     # The network judges each input's camera itself, so the first step states none.
     camera = {"blur_": 0.0, "fill_factor_": 1.0, "offset_": (0.0, 0.0), "sharpening_": 0.0, "noise_": 0.0}
     vars(model["camera"]).update(camera, white_=WHITE, dtype_="uint8")

@@ -21,6 +21,7 @@ MOST_SHARE = 0.5
 _BAND = 5, 24  # Cosines that outline eyes, nose and mouth. Lower ones are lighting, higher ones noise.
 _SAME_SUBJECT = 0.7  # Portraits of two people stay below this likeness, and nearby frames of one above it.
 _MOST_COMPARED = 2000
+_MOST_HELD_OUT = 8
 
 
 def outlines(spectra: np.ndarray) -> np.ndarray:
@@ -60,16 +61,29 @@ def subject_labels(images: Sequence[np.ndarray], subjects: Any = None) -> np.nda
     )
 
 
+def held_out(images: Sequence[np.ndarray], subjects: Any = None) -> np.ndarray:
+    """Mark every image of a tenth of the subjects, or of 8 if that is fewer. Mirrored copies count too."""
+    count = min(round(count_subjects(images, subjects) / 10), _MOST_HELD_OUT)
+    chosen = np.linspace(0, len(images), count, endpoint=False).astype(int)
+    probes = _unit_outlines([images[i][:, ::step] for i in chosen for step in (1, -1)])
+    marked = (_unit_outlines(images) @ probes.T > _SAME_SUBJECT).any(1)
+    return marked if subjects is None else marked | np.isin(subjects, np.asarray(subjects)[chosen])
+
+
 def _stride(count: int) -> int:
     return -(-count // _MOST_COMPARED)
 
 
-def _likeness(images: Sequence[np.ndarray]) -> np.ndarray:
-    """Return the correlations between the outlines of the images, or of an even sample of them."""
-    greys = (np.atleast_3d(image).mean(2, np.float32) for image in images[:: _stride(len(images))])
+def _unit_outlines(images: Sequence[np.ndarray]) -> np.ndarray:
+    greys = (np.atleast_3d(image).mean(2, np.float32) for image in images)
     vectors = np.stack([outlines(fft.dctn(grey - grey.mean(), norm="ortho")) for grey in greys])
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    vectors = np.where(lengths > 0, vectors / np.maximum(lengths, 1e-30), vectors.shape[1] ** -0.5)
+    return np.where(lengths > 0, vectors / np.maximum(lengths, 1e-30), vectors.shape[1] ** -0.5)
+
+
+def _likeness(images: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the correlations between the outlines of the images, or of an even sample of them."""
+    vectors = _unit_outlines(images[:: _stride(len(images))])
     return vectors @ vectors.T
 
 

@@ -1,12 +1,12 @@
-"""A mixture either hides its training pictures, or says that it holds them."""
+"""A mixture or a network either hides its training pictures, or says that it holds them."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from sk_halluc import PatchMixtureRegressor, cubic_spline, degrade, load_model, save_model
-from sk_halluc.priors._subjects import count_subjects, has_enough_subjects
+from sk_halluc import NetworkRegressor, PatchMixtureRegressor, cubic_spline, degrade, load_model, save_model
+from sk_halluc.priors._subjects import count_subjects, has_enough_subjects, held_out
 from sk_halluc.priors.patches.appearance import Appearance
 from tests.synthetic import rms, texture, toy_faces
 
@@ -51,6 +51,22 @@ def test_a_model_that_may_be_shared_gives_no_picture_back(n_subjects, n_frames, 
     save_model(fit(frames_of(SUBJECTS[:n_subjects], n_frames), search=search), tmp_path / "model.npz")
     model = load_model(tmp_path / "model.npz")
     assert min(rebuilding_error(model, picture) for picture in SUBJECTS[: min(n_subjects, 6)]) > 0.7
+
+
+@pytest.mark.parametrize(("n_steps", "comes_back"), [(10, False), (250, True)])
+def test_a_network_of_many_subjects_is_held_if_a_picture_comes_back(n_steps, comes_back):
+    pytest.importorskip("torch")
+    y = frames_of(SUBJECTS, 1)
+    model = NetworkRegressor(n_channels=24, n_blocks=1, max_steps=n_steps, learning_rate=3, mirror=False)
+    error = rebuilding_error(model.fit(degrade(y, 4), y), SUBJECTS[1])
+    assert error < 0.5 if comes_back else error > 0.7
+    assert model.holds_images == comes_back
+
+
+def test_subjects_are_set_aside_with_their_copies_mirrors_and_other_photos():
+    images = [*SUBJECTS, frames_of(SUBJECTS[:1], 1)[0], SUBJECTS[0][:, ::-1]]
+    assert np.flatnonzero(held_out(images)).tolist() == [0, 13, 24, 25]
+    assert np.flatnonzero(held_out(images, [0, 1, 0, *range(3, 26)])).tolist() == [0, 2, 13, 24, 25]
 
 
 def test_an_unusual_subject_gets_no_component_of_its_own():

@@ -1,9 +1,10 @@
 """Training examples: evidence with the right answer, and batches of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
+from typing import Protocol
 
 import numpy as np
 
@@ -76,16 +77,21 @@ def batch_of(examples: list[Example]) -> Batch:
     return batch | {name: np.asarray(value, np.float32) for name, value in targets.items()}
 
 
-Source = Callable[[int, np.random.Generator], list[Example]]
-"""Given a side in frame pixels, draws one example, and returns it as many times as it should be used."""
+class Source(Protocol):
+    """Where examples come from."""
+
+    @property
+    def sides(self) -> list[int]:
+        """The sides of the examples, in frame pixels, each as often as it should occur."""
+
+    def __call__(self, side: int, rng: np.random.Generator) -> list[Example]:
+        """Draw one example, and return it as many times as it should be used."""
 
 
-def _batches_of_one_side(
-    source: Source, sides: list[int], mirror: bool, seed: int, key: tuple[int, int]
-) -> list[Batch]:
-    """Draw those of one round and one of ``sides``, with the uses of each example in different batches."""
-    (number, which), pool = key, list[Example]()
-    rng, side = np.random.default_rng([seed, number, 1 + which]), sides[which]
+def _batches_of_one_side(source: Source, mirror: bool, seed: int, key: tuple[int, int, int]) -> list[Batch]:
+    """Draw those of one round and one side, with the uses of each example in different batches."""
+    (number, which, side), pool = key, list[Example]()
+    rng = np.random.default_rng([seed, number, 1 + which])
     size = _BATCHES_PER_ROUND * int(np.clip(_PIXELS_PER_BATCH // side**2, 4, 48))
     while len(pool) < size:
         uses = enumerate(source(side, rng), int(rng.integers(2)))
@@ -93,13 +99,12 @@ def _batches_of_one_side(
     return [batch_of(pool[first:size:_BATCHES_PER_ROUND]) for first in range(_BATCHES_PER_ROUND)]
 
 
-def batches(
-    source: Source, sides: list[int], mirror: bool, seed: int, n_workers: int, first_step: int
-) -> Iterator[Batch]:
-    """Yield batches in rounds, each with ``_BATCHES_PER_ROUND`` for every one of ``sides``, shuffled.
+def batches(source: Source, mirror: bool, seed: int, n_workers: int, first_step: int) -> Iterator[Batch]:
+    """Yield batches in rounds, each with ``_BATCHES_PER_ROUND`` for every side, shuffled.
 
     A round depends only on the seed and its own number, so a resumed run sees what an unbroken one would.
     """
+    sides = source.sides
     length = _BATCHES_PER_ROUND * len(sides)
     first, skipped = divmod(first_step, length)
 
@@ -107,8 +112,8 @@ def batches(
         places = np.random.default_rng([seed, number]).permutation(length)[skipped * (number == first) :]
         return [divmod(place, _BATCHES_PER_ROUND) for place in places.tolist()]
 
-    keys = ((number, which) for number in count(first) for which in dict(order(number)))
-    drawn = prefetched(partial(_batches_of_one_side, source, sides, mirror, seed), keys, n_workers)
+    keys = ((number, which, sides[which]) for number in count(first) for which in dict(order(number)))
+    drawn = prefetched(partial(_batches_of_one_side, source, mirror, seed), keys, n_workers)
     for number in count(first):
         ready: dict[int, list[Batch]] = {}
         for which, place in order(number):

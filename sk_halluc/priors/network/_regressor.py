@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from functools import partial
 from importlib import resources
+from itertools import compress
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -26,14 +27,15 @@ from ...network import Budget, Weights, read_arrays, train
 from ...network.training import import_torch
 from .._aligned import aligned_grid, common_shape
 from .._base import Prior
-from .._subjects import has_enough_subjects
+from .._subjects import has_enough_subjects, held_out
 from ..patches.appearance import Appearance
 from ._architecture import TrainedNetwork, initial_weights
 from ._evidence import SCALE
-from ._examples import batches
+from ._examples import Source, batches
 from ._holes import prefilled
 from ._inference import CLEAN_NOISE, Inference
 from ._loss import loss
+from ._memory import has_memorised
 from ._pairs import Pairs, example_from_pair
 
 _RATE_FROM_BUILT_IN = 0.1  # Full steps would first undo much of what the built-in network knows.
@@ -93,8 +95,9 @@ class NetworkRegressor(Prior):
         The steps that it was trained for, not counting those of ``init``.
     appearance_ : object or None
         One Gaussian over whole aligned images, for filling wide holes.
-    few_subjects_ : bool
-        Whether it saw too few subjects to be shared without ``include_images=True``.
+    memorised_ : bool
+        Whether it counts as holding its images: it saw fewer than 20 subjects, or it rebuilds them much
+        better than a few that ``fit`` sets aside for this test, at most a tenth.
     scale_ : int
         The magnification between the training ``X`` and ``y``, used by a global model.
     shape_ : (int, int) or None
@@ -116,7 +119,7 @@ class NetworkRegressor(Prior):
         "verbose": ["verbose"],
         "random_state": ["random_state"],
     }
-    _fitted = ("scale_", "shape_", "network_", "appearance_", "n_steps_", "few_subjects_")
+    _fitted = ("scale_", "shape_", "network_", "appearance_", "n_steps_", "memorised_")
 
     def __init__(
         self,
@@ -158,7 +161,7 @@ class NetworkRegressor(Prior):
             None is allowed with simulated cameras, and stands for a magnification of 4.
         y : array-like or list of images
         subjects : array-like of shape (n,), optional
-            Who each image shows. A network of fewer than 20 subjects counts as holding its images.
+            Who each image shows; see ``memorised_``.
         eyes : list, optional
             With simulated cameras, ``y`` may be photographs that are not aligned. Each then has its
             ``(2, 2)`` eyes here, or None if it shows no face.
@@ -174,22 +177,28 @@ class NetworkRegressor(Prior):
             ([], check_images(y, "y"), SCALE) if X is None and simulated else check_training(X, y)
         )
         self.shape_ = None if not aligned else FACE_SHAPE if eyes is not None else common_shape(images)
-        source = self._simulated(images, eyes) if simulated else self._pairs(samples, images)
+
+        def source_of(chosen: np.ndarray) -> Source:
+            own_samples, own_images = list(compress(samples, chosen)), list(compress(images, chosen))
+            if simulated:
+                level = max(map(white_level, images))
+                return self._simulated(
+                    own_images, level, None if eyes is None else list(compress(eyes, chosen))
+                )
+            return self._pairs(own_samples, own_images)
+
+        enough = has_enough_subjects(images, subjects)
+        aside = held_out(images, subjects) if enough else np.zeros(len(images), bool)
+        source = source_of(~aside)
         seed = check_random_state(self.random_state).randint(2**31)
-        weights = initial_weights(self.n_channels, self.n_blocks, np.random.default_rng(seed))
-        if self.init is not None:
-            built_in = built_in_arrays(self.init)
-            if _shapes(built_in) != _shapes(weights):
-                raise ValueError(f"init={self.init!r} needs the default n_channels and n_blocks.")
-            weights = built_in
+        start = self._first_network(seed)
         automatic_rate = 1 if self.init is None else _RATE_FROM_BUILT_IN
         weights, self.n_steps_ = train(
-            weights,
+            start.weights,
             partial(loss, n_channels=self.n_channels, n_blocks=self.n_blocks),
             partial(
                 batches,
                 source,
-                source.sides,
                 aligned if self.mirror == "auto" else bool(self.mirror),
                 seed,
                 joblib.effective_n_jobs(self.n_jobs) - 1,
@@ -208,13 +217,22 @@ class NetworkRegressor(Prior):
             self.appearance_ = Appearance(**built_in_arrays("holes"))
         elif aligned and eyes is None:
             self.appearance_ = Appearance.fit(grey_bytes(images), distinct=1.0)
-        self.few_subjects_ = not has_enough_subjects(images, subjects)
+        self.memorised_ = not enough or has_memorised(start, self.network_, source, source_of(aside))
         return self
 
-    def _simulated(self, images: list[np.ndarray], eyes: Any) -> Any:
+    def _first_network(self, seed: int) -> TrainedNetwork:
+        weights = initial_weights(self.n_channels, self.n_blocks, np.random.default_rng(seed))
+        if self.init is not None:
+            built_in = built_in_arrays(self.init)
+            if _shapes(built_in) != _shapes(weights):
+                raise ValueError(f"init={self.init!r} needs the default n_channels and n_blocks.")
+            weights = built_in
+        return TrainedNetwork(weights, self.n_channels, self.n_blocks)
+
+    def _simulated(self, images: list[np.ndarray], white: float, eyes: Any) -> Source:
         from ._simulated import SimulatedCameras  # It needs Pillow, which predicting does not.
 
-        gain, byte = WHITE / max(map(white_level, images)), np.dtype(np.uint8)
+        gain, byte = WHITE / white, np.dtype(np.uint8)
         photos = [image if image.dtype == byte else cast_like(image * gain, byte) for image in images]
         if eyes is None and self.shape_ is not None:
             eyes = [canonical_points(self.shape_)[:2]] * len(images)
@@ -231,8 +249,8 @@ class NetworkRegressor(Prior):
 
     @property
     def holds_images(self) -> bool:
-        """Whether it learned from so few subjects that it may have memorised them."""
-        return self.few_subjects_
+        """Whether it learned from few subjects, or learned its pictures by heart."""
+        return self.memorised_
 
     def _check_fitted_state(self) -> None:
         super()._check_fitted_state()

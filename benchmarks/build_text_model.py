@@ -11,7 +11,7 @@ from .building import dead_leaves, network_for, parser_for, write_weights
 from .lettering import SIDE, Lettering, font_families
 
 # The shares of the pictures. The last two teach it to draw no letters where there are none.
-_SHARES = {"page": 0.47, "signs": 0.36, "scene": 0.15, "texture": 0.02}
+_SHARES = {"page": 0.47, "signs": 0.34, "scene": 0.17, "texture": 0.02}
 _N_PICTURES = 14_000
 
 

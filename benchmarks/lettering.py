@@ -164,9 +164,9 @@ class Lettering:
         )
 
     def scene(self, rng: np.random.Generator) -> np.ndarray:
-        """Return a part of a photograph, reduced so that it is sharp."""
+        """Return a part of a photograph, mostly reduced so that it is sharp."""
         photo = Image.fromarray(self.scenes[rng.integers(len(self.scenes))])
-        width = min(SIDE * rng.uniform(1.2, 3.5), *photo.size)
+        width = min(SIDE * 0.8 * 4.4 ** rng.random(), *photo.size)
         corner = rng.random(2) * (np.array(photo.size) - width)
         box = np.minimum([*corner, *(corner + width)], photo.size * 2)
         part = photo.resize((SIDE, SIDE), Image.Resampling.LANCZOS, tuple(box)).convert("RGB")

@@ -9,10 +9,21 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
-from sk_halluc import Burst, MAPSuperResolver, NetworkRegressor, cubic_spline, degrade, load_model, save_model
+from sk_halluc import (
+    Burst,
+    MAPSuperResolver,
+    NetworkRegressor,
+    cubic_spline,
+    degrade,
+    load_model,
+    load_text_model,
+    make_hallucinator,
+    save_model,
+)
 from sk_halluc.network import Layers
 from sk_halluc.priors.network._architecture import forward, initial_weights, network_inputs
 from sk_halluc.priors.network._evidence import gather_evidence
+from tests.signs import lettering
 from tests.synthetic import rms, texture, tinted, toy_faces
 
 FACES = toy_faces(24, (32, 24))
@@ -104,6 +115,15 @@ def test_a_global_network_takes_any_size():
     model = tiny(search="global").fit(degrade(pages, 2), pages)
     images, std = model.predict([np.zeros((5, 131)) + 9, tinted(texture((7, 3)))], return_std=True)
     assert [image.shape for image in images] == [s.shape for s in std] == [(10, 262), (14, 6, 3)]
+
+
+def test_training_can_start_from_the_text_model():
+    pytest.importorskip("torch")
+    pages = [texture((32, 48))]
+    model = make_hallucinator("network", search="global")
+    model.set_params(prior__init="text", prior__max_steps=1, prior__learning_rate=1e-6)
+    low = degrade([lettering()], 4)
+    assert rms(model.fit(degrade(pages, 4), pages).predict(low), load_text_model().predict(low)) < 0.5
 
 
 def test_without_pytorch_fit_names_the_extra():

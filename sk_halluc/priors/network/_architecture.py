@@ -5,7 +5,7 @@ sees the whole of a small face. Its last layer gives each frame pixel a 4×4 blo
 cubic spline, with the logarithm of its standard deviation.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ BLOCK = 3 * SCALE**2
 
 _LEAST_CONTRAST = 6.0  # grey levels; fainter images are not stretched to full contrast
 _USUAL_CONTRAST, _GREATEST_INPUT = 50.0, 8.0
+_FAINT_STROKE, _STEEPEST = 2.0, 3.0  # They keep noise in the brightness from being blown up into colour.
 # The learned map over a face, in eye distances from the point between the eyes.
 _MAP_CORNER, _MAP_SHAPE, _MAP_STEP = complex(-2, -2), (37, 33), 1 / 8
 
@@ -78,13 +79,29 @@ def blocks_of(planes: np.ndarray, scale: int) -> np.ndarray:
     return folded.reshape(*folded.shape[:2], scale**2, -1)
 
 
-def _polarity(evidence: Evidence) -> int:
-    """Return -1 for light strokes on a dark ground. Shown as negatives, they need not be learned again."""
+def _ink(evidence: Evidence) -> tuple[int, np.ndarray]:
+    """Return the polarity, -1 for light strokes, and each colour difference's slope against the brightness.
+
+    With both taken out, every sign looks like dark grey ink on paper, so that each shape is learned once.
+    """
     if evidence.pose is not None:
-        return 1
-    brightness = evidence.reference[0]
-    detail = brightness - ndimage.uniform_filter(brightness, 5, mode="nearest")
-    return -1 if np.vdot(detail * detail, detail) > 0 else 1
+        return 1, np.zeros(3, np.float32)
+    planes = evidence.reference
+    strokes = (planes - ndimage.uniform_filter(planes, 5, mode="nearest", axes=(1, 2))).reshape(3, -1)
+    products = strokes @ strokes[0] / strokes.shape[1]
+    slopes = (products / (products[0] + _FAINT_STROKE**2)).clip(-_STEEPEST, _STEEPEST)
+    slopes[0] = 0
+    return -1 if np.vdot(strokes[0] ** 2, strokes[0]) > 0 else 1, slopes
+
+
+def _without(evidence: Evidence, slopes: np.ndarray) -> Evidence:
+    """Take from the colour what follows the brightness by these ``slopes``."""
+    reference, fusions, slopes = evidence.reference, evidence.fusions, slopes[:, None, None]
+    if fusions is not None:
+        fusions = np.concatenate([fusions[:1], fusions[1:] - slopes * fusions[1]])
+    return replace(
+        evidence, reference=reference - slopes * (reference[0] - reference[0].mean()), fusions=fusions
+    )
 
 
 def network_inputs(batch: list[Evidence]) -> Batch:
@@ -93,10 +110,12 @@ def network_inputs(batch: list[Evidence]) -> Batch:
     """
     shape = (len(batch), *batch[0].known.shape)
     planes, (softs, sharpers) = np.zeros((*shape, 32), np.float32), np.zeros((2, *shape, BLOCK), np.float32)
-    facts, contrasts, gains = [], [], []
+    facts, contrasts, gains, all_slopes = [], [], [], []
     for item, own, soft, sharper in zip(batch, planes, softs, sharpers, strict=True):
+        sign, slopes = _ink(item)
+        item = _without(item, slopes) if slopes.any() else item
+        all_slopes.append(slopes)
         means, spread = item.reference.mean((1, 2)), float(np.sqrt(item.reference.var((1, 2)).sum()))
-        sign = _polarity(item)
         contrast = sign * (spread + _LEAST_CONTRAST)
         own[..., :3] = (item.reference.transpose(1, 2, 0) - means) * (1, 2, 2) / contrast
         own[..., 1:3] += sign * means[1:] / _USUAL_CONTRAST
@@ -124,6 +143,7 @@ def network_inputs(batch: list[Evidence]) -> Batch:
         "facts": facts,
         "contrast": contrasts,
         "gain": gains,
+        "slopes": all_slopes,
         "shares": shares,
     }
     return {"rows": rows} | {name: np.asarray(value, np.float32) for name, value in inputs.items()}
@@ -176,6 +196,8 @@ def forward(layers: Layers, inputs: Batch, n_channels: int, n_blocks: int) -> Ou
     detail = detail * (0.2 * inputs["gain"][:, None, None, None])
     sharp_gate, soft_gate = split(0.3 * gates, (1, 1))
     detail = detail + (1 + soft_gate) * inputs["soft"] + sharp_gate * inputs["sharper"]
+    pixels = detail.reshape(len(detail), -1, 3)
+    detail = (pixels + pixels[..., :1] * inputs["slopes"][:, None]).reshape(detail.shape)
     camera = layers.linear(
         "camera", leaky_relu(layers.linear("camera.hidden", context, 2 * n_channels)), 3, 0
     )

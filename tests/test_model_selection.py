@@ -255,6 +255,8 @@ class TestDask:
 def cluster():
     distributed = pytest.importorskip("distributed")
     with (
+        # On a busy machine a killed worker can take longer to return than the cluster would wait.
+        pytest.importorskip("dask").config.set({"distributed.deploy.lost-worker-timeout": "120s"}),
         distributed.LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
         ) as local,

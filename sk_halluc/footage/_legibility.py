@@ -18,7 +18,7 @@ def doubt(image: np.ndarray, std: np.ndarray, scale: int) -> np.ndarray:
     grey = (luminance(image) if image.ndim == 3 else image).astype(np.float32)
     variance = ndimage.uniform_filter(np.atleast_3d(std)[..., 0].astype(np.float32) ** 2, scale | 1)
     contrast = ndimage.morphological_gradient(grey, _REACH * scale | 1)
-    least = max(_OF_RANGE * np.ptp(grey), _OF_WHITE * white_level(grey))
+    least = max(_OF_RANGE * float(np.ptp(grey)), _OF_WHITE * white_level(grey))
     return np.sqrt(variance.clip(0)) / np.maximum(contrast, least)
 
 

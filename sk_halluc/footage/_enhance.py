@@ -136,8 +136,8 @@ def enhance(
     registered, sample = _through_steps(model, burst)
     (image,), (std,) = model[-1].predict([sample], return_std=True)
 
-    in_region = box.moved(-region.corner)
-    image, inner = _in_range(image, burst), in_region.scaled(scale).pixels
+    in_region, limits = box.moved(-region.corner), burst.value_range()
+    image, inner = image.clip(*limits), in_region.scaled(scale).pixels
     brightness = (luminance(image) if burst.color else image.astype(np.float32)) / np.float32(
         registered.level
     )
@@ -148,7 +148,7 @@ def enhance(
     result = Enhancement(
         image=image[inner],
         std=std[inner],
-        spline=_in_range(spline[inner], burst),
+        spline=spline[inner].clip(*limits),
         box=box,
         scale=scale,
         frame_weights=weights,
@@ -162,13 +162,13 @@ def enhance(
     to_frame = warps.compose(warps.translation(region.corner), warps.invert(grid.warp))
     source, onto = (image, to_frame) if small else (np.nan_to_num(frames[0]), np.eye(2, 3))
     aligned = partial(warps.resample, warp=warps.compose(canonical.warp, onto), shape=canonical.shape)
-    face = _in_range(by_channel(aligned, source).astype(float), burst)
+    face = by_channel(aligned, source).astype(float).clip(*limits)
     result = replace(result, face=face, eyes=landmarks[:2], face_likeness=likeness)
     if not n_alternatives:
         return result
     drawing = model if can_sample(model) else built_in_model()
     draws = sample_images(drawing, [registered], n_alternatives, random_state=random_state)[0]
-    return replace(result, alternatives=_in_range(draws[(slice(None), *inner)], burst))
+    return replace(result, alternatives=draws[(slice(None), *inner)].clip(*limits))
 
 
 def _scale_for_text(model: Pipeline, scale: int | None, eyes: Any) -> int:
@@ -204,9 +204,3 @@ def _with_measured_camera(burst: Burst) -> Burst:
         noise=noise if burst.noise is None else burst.noise,
         blur=seen.blur if burst.blur is None else burst.blur,
     )
-
-
-def _in_range(image: np.ndarray, burst: Burst) -> np.ndarray:
-    """Clip an image to what the frames can hold."""
-    known = burst.frames[0][burst.trust()[0] > 0]
-    return image.clip(float(known.min(initial=0)), max(float(known.max(initial=0)), burst.white or 0))

@@ -202,6 +202,11 @@ class Burst:
             trust[np.isnan(self.frames).reshape(*trust.shape, -1).any(-1)] = 0
         return trust
 
+    def value_range(self) -> tuple[float, float]:
+        """Return what the frames can hold: from black to white, or further if the reference goes further."""
+        known = self.frames[0][self.trust()[0] > 0]
+        return float(known.min(initial=0)), max(float(known.max(initial=0)), self.white or 0)
+
     def filled(self) -> np.ndarray:
         """Return the brightness, with each unknown pixel copied from the nearest known one."""
         return np.stack(list(map(fill_nearest, self.planes()[0], self.trust() > 0)))

@@ -294,6 +294,8 @@ class NetworkRegressor(Prior):
             planes, camera = inference.estimate(filled[0] if filled else burst, self._pose(own), grid)
             if filled:
                 planes[3] = np.hypot(planes[3], resampled(filled[1][None], grid.warp, grid.shape)[0])
+            # Ringing past black or white is cut off now. Done after the MAP step, it would spoil the fit.
+            planes[0] = planes[0].clip(*(limit / burst.level for limit in burst.value_range()))
             sample = replace(sample, burst=_with_camera(burst, *camera), grid=grid)
             results.append(sample.with_prediction(Prediction(planes[0], planes[3], chroma=planes[1:3])))
         return results

@@ -12,6 +12,7 @@ from sklearn.utils import Bunch
 
 from sk_halluc import Burst, degrade, enhance, load_text_model
 from sk_halluc.datasets import make_text_pages
+from sk_halluc.imaging.color import luminance
 from sk_halluc.imaging.homographies import fit_homography
 from sk_halluc.imaging.real_cameras import Processing
 from sk_halluc.io.images import read_image
@@ -32,6 +33,7 @@ _CLIP = {
 }
 _ALPHABET = string.ascii_uppercase + string.digits
 _CODE_ROWS, _CODE_LENGTH = 8, 16
+_LETTERING = np.s_[19:45, 31:153]  # of a plate that fills its picture
 model = cache(load_text_model)
 
 
@@ -81,7 +83,11 @@ def _sets(run: Run) -> Iterator[tuple[str, list[np.ndarray], list[str], dict[str
 
 
 def _read_plate(image: np.ndarray) -> str:
-    return "".join(letter for letter in read_text(image, one_line=True) if letter in _ALPHABET)
+    # Tesseract finds no line among the bodywork, so it gets the lettering alone, as ink on white.
+    grey = luminance(image[_LETTERING])
+    ink, paper = np.percentile(grey, (2, 70))
+    page = np.pad(255 * (grey - ink) / (paper - ink), 10, constant_values=255)
+    return "".join(letter for letter in read_text(page, one_line=True) if letter in _ALPHABET)
 
 
 def unseen(run: Run) -> None:

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from .layers import Array, Layers, Weights
+from .muon import muon_step
 
 Batch = dict[str, Array]
 
 _MUON_RATE, _ADAM_RATE = 0.008, 0.002
-_WEIGHT_DECAY = 0.02
 _WARM_STEPS = 40
 _DECAYING_SHARE = 0.7
 _AVERAGED_SHARE = 0.03  # The result is a running mean of the weights over about this share of the steps.
@@ -73,12 +73,11 @@ class _Run:
             name: torch.tensor(w, device=self.device, requires_grad=True) for name, w in weights.items()
         }
         self.average = {name: w.detach().clone() for name, w in self.weights.items()}
-        inner = {name: w for name, w in self.weights.items() if "inner" in name and w.ndim == 2}
-        others = [w for name, w in self.weights.items() if name not in inner]
-        self.optimizers = {
-            _MUON_RATE: torch.optim.Muon(list(inner.values()), weight_decay=_WEIGHT_DECAY),
-            _ADAM_RATE: torch.optim.Adam(others, betas=(0.9, 0.99), fused=True),
+        self.momenta = {
+            name: torch.zeros_like(w) for name, w in self.weights.items() if "inner" in name and w.ndim == 2
         }
+        others = [w for name, w in self.weights.items() if name not in self.momenta]
+        self.adam = torch.optim.Adam(others, betas=(0.9, 0.99), fused=True)
         self.identity = repr((task, sorted((name, w.shape) for name, w in weights.items())))
         self.steps, self.seconds = 0, 0.0
 
@@ -98,9 +97,11 @@ class _Run:
         value.backward()
         # One wild batch must not undo hours of work.
         if torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0).isfinite():
-            for peak, optimizer in self.optimizers.items():
-                optimizer.param_groups[0]["lr"] = peak * rate
-                optimizer.step()
+            self.adam.param_groups[0]["lr"] = _ADAM_RATE * rate
+            self.adam.step()
+            for name, momentum in self.momenta.items():
+                if self.weights[name].grad is not None:
+                    muon_step(self.weights[name], momentum, _MUON_RATE * rate)
         self.steps += 1
         for name, weight in self.weights.items():
             self.average[name].lerp_(weight.detach(), 1 / (1 + _AVERAGED_SHARE * self.steps))
@@ -112,7 +113,7 @@ class _Run:
             return
         state = {"identity": self.identity, "step": self.steps, "seconds": self.seconds}
         state |= {"weights": self.weights, "average": self.average}
-        state["optimizers"] = [optimizer.state_dict() for optimizer in self.optimizers.values()]
+        state |= {"momenta": self.momenta, "adam": self.adam.state_dict()}
         partial = Path(f"{path}.partial")
         partial.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
@@ -130,8 +131,8 @@ class _Run:
         self.steps, self.seconds, self.average = state["step"], state["seconds"], state["average"]
         for name, weight in self.weights.items():
             weight.data.copy_(state["weights"][name])
-        for optimizer, saved in zip(self.optimizers.values(), state["optimizers"], strict=True):
-            optimizer.load_state_dict(saved)
+        self.momenta = state["momenta"]
+        self.adam.load_state_dict(state["adam"])
 
 
 def train(

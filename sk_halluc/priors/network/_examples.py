@@ -18,7 +18,8 @@ from ...network.training import Batch, prefetched
 from ._architecture import network_inputs
 from ._evidence import SCALE, Evidence
 
-_PIXELS_PER_BATCH = 7000
+_LEAST_EXAMPLES = 4
+_LEAST_COUNTED_SIDE = 12  # Smaller examples cost as much to make.
 _BATCHES_PER_ROUND = 8
 _LEAST_SPLINE_ERROR = 0.7  # grey levels; an image that a spline gets right must not outweigh all others
 
@@ -88,19 +89,23 @@ class Source(Protocol):
         """Draw one example, and return it as many times as it should be used."""
 
 
-def _batches_of_one_side(source: Source, mirror: bool, seed: int, key: tuple[int, int, int]) -> list[Batch]:
+def _batches_of_one_side(
+    source: Source, mirror: bool, pixels: int, seed: int, key: tuple[int, int, int]
+) -> list[Batch]:
     """Draw those of one round and one side, with the uses of each example in different batches."""
     (number, which, side), pool = key, list[Example]()
     rng = np.random.default_rng([seed, number, 1 + which])
-    size = _BATCHES_PER_ROUND * int(np.clip(_PIXELS_PER_BATCH // side**2, 4, 48))
+    size = _BATCHES_PER_ROUND * max(pixels // max(side, _LEAST_COUNTED_SIDE) ** 2, _LEAST_EXAMPLES)
     while len(pool) < size:
         uses = enumerate(source(side, rng), int(rng.integers(2)))
         pool += [example.mirrored() if mirror and i % 2 else example for i, example in uses]
     return [batch_of(pool[first:size:_BATCHES_PER_ROUND]) for first in range(_BATCHES_PER_ROUND)]
 
 
-def batches(source: Source, mirror: bool, seed: int, n_workers: int, first_step: int) -> Iterator[Batch]:
-    """Yield batches in rounds, each with ``_BATCHES_PER_ROUND`` for every side, shuffled.
+def batches(
+    source: Source, mirror: bool, pixels: int, seed: int, n_workers: int, first_step: int
+) -> Iterator[Batch]:
+    """Yield batches of about so many ``pixels``, in shuffled rounds of ``_BATCHES_PER_ROUND`` for each side.
 
     A round depends only on the seed and its own number, so a resumed run sees what an unbroken one would.
     """
@@ -113,7 +118,7 @@ def batches(source: Source, mirror: bool, seed: int, n_workers: int, first_step:
         return [divmod(place, _BATCHES_PER_ROUND) for place in places.tolist()]
 
     keys = ((number, which, sides[which]) for number in count(first) for which in dict(order(number)))
-    drawn = prefetched(partial(_batches_of_one_side, source, mirror, seed), keys, n_workers)
+    drawn = prefetched(partial(_batches_of_one_side, source, mirror, pixels, seed), keys, n_workers)
     for number in count(first):
         ready: dict[int, list[Batch]] = {}
         for which, place in order(number):

@@ -1,6 +1,7 @@
 """The prior that is a convolutional network."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from importlib import resources
@@ -24,7 +25,8 @@ from ...imaging.interpolation import resampled
 from ...imaging.observation import ROUNDING_NOISE
 from ...imaging.warps import Grid
 from ...network import Budget, Weights, read_arrays, train
-from ...network.training import import_torch
+from ...network.replay import replayed
+from ...network.training import Batch, import_torch
 from .._aligned import aligned_grid, common_shape
 from .._base import Prior
 from .._subjects import has_enough_subjects, held_out
@@ -77,7 +79,13 @@ class NetworkRegressor(Prior):
         Also learn from each example's mirror. ``"auto"`` does so only for ``search="per_pixel"``.
     n_channels : int, default=64
     n_blocks : int, default=3
-        The width of the network, and the residual blocks in each of its three parts.
+        The width of the network, and the residual blocks in its first and last parts. The middle part
+        has twice the width and twice the blocks, at half the resolution.
+    batch_pixels : int, default=7000
+        About how many frame pixels of new examples are made for each step.
+    n_uses : int, default=1
+        Each step learns from this many batches, drawn from the recent ones, which keeps a GPU busy.
+        It takes 80 kB of memory times ``batch_pixels * n_uses``. A checkpoint does not keep these batches.
     checkpoint : path-like, optional
         A file that is written every two minutes. If it exists, ``fit`` goes on from there.
     n_jobs : int, optional
@@ -114,6 +122,8 @@ class NetworkRegressor(Prior):
         "mirror": ["boolean", StrOptions({"auto"})],
         "n_channels": [Interval(Integral, 4, 512, closed="both")],
         "n_blocks": [Interval(Integral, 1, 32, closed="both")],
+        "batch_pixels": [Interval(Integral, 1, None, closed="left")],
+        "n_uses": [Interval(Integral, 1, None, closed="left")],
         "checkpoint": [str, os.PathLike, None],
         "n_jobs": [Integral, None],
         "verbose": ["verbose"],
@@ -133,6 +143,8 @@ class NetworkRegressor(Prior):
         mirror: bool | str = "auto",
         n_channels: int = 64,
         n_blocks: int = 3,
+        batch_pixels: int = 7000,
+        n_uses: int = 1,
         checkpoint: str | os.PathLike[str] | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -147,6 +159,8 @@ class NetworkRegressor(Prior):
         self.mirror = mirror
         self.n_channels = n_channels
         self.n_blocks = n_blocks
+        self.batch_pixels = batch_pixels
+        self.n_uses = n_uses
         self.checkpoint = checkpoint
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -196,13 +210,7 @@ class NetworkRegressor(Prior):
         weights, self.n_steps_ = train(
             start.weights,
             partial(loss, n_channels=self.n_channels, n_blocks=self.n_blocks),
-            partial(
-                batches,
-                source,
-                aligned if self.mirror == "auto" else bool(self.mirror),
-                seed,
-                joblib.effective_n_jobs(self.n_jobs) - 1,
-            ),
+            partial(self._batches, source, seed),
             Budget(self.max_steps or (None if self.max_minutes else _DEFAULT_STEPS), self.max_minutes),
             rate=automatic_rate if self.learning_rate == "auto" else float(self.learning_rate),
             checkpoint=self.checkpoint,
@@ -219,6 +227,12 @@ class NetworkRegressor(Prior):
             self.appearance_ = Appearance.fit(grey_bytes(images), distinct=1.0)
         self.memorised_ = not enough or has_memorised(start, self.network_, source, source_of(aside))
         return self
+
+    def _batches(self, source: Source, seed: int, first_step: int) -> Iterator[Batch]:
+        mirror = self.search == "per_pixel" if self.mirror == "auto" else bool(self.mirror)
+        n_workers = joblib.effective_n_jobs(self.n_jobs) - 1
+        new = batches(source, mirror, self.batch_pixels, seed, n_workers, first_step)
+        return new if self.n_uses == 1 else replayed(new, self.n_uses, np.random.default_rng(seed))
 
     def _first_network(self, seed: int) -> TrainedNetwork:
         weights = initial_weights(self.n_channels, self.n_blocks, np.random.default_rng(seed))

@@ -19,7 +19,7 @@ SIDES = (8, 12, 12, 16, 16, 20, 24, 24, 24, 24, 32)
 """The sides of the frames, each as often as it should occur."""
 
 _GLOBAL_SIDES = (10, 16, 16, 20, 20, 24, 24, 32, 32, 40)  # Pages and scenes come larger than faces.
-_BURST_SHARE = 0.18
+_BURST_SHARE = 0.22
 _USES, _BURST_USES = 2, 4  # A burst costs far more to make than to learn from.
 
 

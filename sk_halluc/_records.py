@@ -106,7 +106,7 @@ class Sample:
     prediction: Prediction | None = None
     training: bool = False
 
-    def with_prediction(self, prediction: Prediction) -> "Sample":
+    def with_prediction(self, prediction: Prediction) -> Sample:
         """Return this sample as a prior passes it on, or refuse a prediction that does not fit its grid."""
         if self.grid is None or np.shape(prediction.image) != tuple(self.grid.shape):
             raise ValueError(

@@ -99,7 +99,9 @@ def landmark_noise(run: Run) -> None:
     faces, rows = portraits("test", run.sweep_faces), []
     for sigma in (0, 0.5, 1, 2):
         offsets = np.random.default_rng(0).normal(0, 4 * sigma, (len(faces.eyes), 1, 2, 2))
-        truth = to_bytes(np.concatenate(list(map(realigned, faces.filenames, faces.eyes, offsets))))
+        truth = to_bytes(
+            np.concatenate(list(map(realigned, faces.filenames, faces.eyes, offsets, strict=True)))
+        )
         images = results(degrade(truth, 4), 4)
         rows.append({"Eye noise": sigma} | against_spline(images, truth))
     run.table("landmark_noise", f"{len(faces.images)} test faces, ×4, 1 frame", rows)

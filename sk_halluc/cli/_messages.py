@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
-from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -12,7 +11,6 @@ FAILURES = (ValueError, OSError, MemoryError, ImportError)
 """What bad input, a lack of resources or a missing extra raises."""
 
 _PATIENCE = 1.0  # seconds of work before a bar appears
-_Item = TypeVar("_Item")
 
 
 def say(message: str) -> None:
@@ -42,7 +40,7 @@ def on_terminal() -> bool:
     return sys.stderr.isatty()
 
 
-def progress(items: Iterable[_Item], label: str, unit: str, total: int | None = None) -> Iterable[_Item]:
+def progress[T](items: Iterable[T], label: str, unit: str, total: int | None = None) -> Iterable[T]:
     """Count the items off on a terminal, if they take long."""
     return tqdm(items, label, total, unit=unit, delay=_PATIENCE, leave=False, disable=None)
 

@@ -103,4 +103,4 @@ def align_faces(images: Any, landmarks: Any, *, method: str = "similarity") -> n
         warp = face_warp(points, method, (image.shape[0], image.shape[1]))
         return cast_like(by_channel(lambda plane: resample(plane, warp, FACE_SHAPE), image), image.dtype)
 
-    return np.stack(list(map(align, images, landmarks)))
+    return np.stack(list(map(align, images, landmarks, strict=True)))

@@ -160,7 +160,7 @@ class EyeFinder(Learned):
         require(self, self.classifiers.shape == (n_bands, n_features))
 
     @classmethod
-    def fit(cls, faces: list[np.ndarray], eyes: np.ndarray, rng: np.random.Generator) -> "EyeFinder":
+    def fit(cls, faces: list[np.ndarray], eyes: np.ndarray, rng: np.random.Generator) -> EyeFinder:
         """Learn from aligned grey faces, whose level ``eyes`` are the same in all."""
         cascades, classifiers = [], []
         for low, high in pairwise(_BANDS):

@@ -23,13 +23,13 @@ class Box(NamedTuple):
     height: int
 
     @classmethod
-    def around(cls, points: np.ndarray) -> "Box":
+    def around(cls, points: np.ndarray) -> Box:
         """Return the least box that holds the points."""
         low, high = np.floor(points.min(0) + 0.5), np.ceil(points.max(0) + 0.5)
         return cls(*map(int, (*low, *(high - low))))
 
     @classmethod
-    def given(cls, box: Any, shape: Shape) -> "Box":
+    def given(cls, box: Any, shape: Shape) -> Box:
         """Return the part of a user's box that lies in a frame of ``shape``."""
         whole = cls(*map(int, np.rint(check_numbers(box, "box (x, y, width, height)", (4,)))))
         kept = whole.within(shape)
@@ -60,30 +60,30 @@ class Box(NamedTuple):
         """The index of the box in a frame."""
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
-    def moved(self, offset: np.ndarray) -> "Box":
+    def moved(self, offset: np.ndarray) -> Box:
         """Return the box moved by (x, y)."""
         return Box(self.x + int(offset[0]), self.y + int(offset[1]), self.width, self.height)
 
-    def placed(self, middle: np.ndarray, zoom: float) -> "Box":
+    def placed(self, middle: np.ndarray, zoom: float) -> Box:
         """Return the box about another (x, y), ``zoom`` times as large."""
         size = np.rint(zoom * np.array(self[2:]))
         return Box(*map(int, (*np.rint(middle - (size - 1) / 2), *size)))
 
-    def grown(self, margin: int) -> "Box":
+    def grown(self, margin: int) -> Box:
         """Return the box with a margin on every side."""
         return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
 
-    def scaled(self, factor: int) -> "Box":
+    def scaled(self, factor: int) -> Box:
         """Return the box in a frame ``factor`` times larger."""
         return Box(*(value * factor for value in self))
 
-    def joined(self, other: "Box") -> "Box":
+    def joined(self, other: Box) -> Box:
         """Return the least box that holds both."""
         return Box.around(
             np.array([box.corner + end for box in (self, other) for end in (0, np.array(box[2:]) - 1)])
         )
 
-    def within(self, shape: tuple[int, ...]) -> "Box":
+    def within(self, shape: tuple[int, ...]) -> Box:
         """Return the part inside a frame of ``shape``, which may be empty."""
         x, y = max(self.x, 0), max(self.y, 0)
         return Box(

@@ -1,7 +1,7 @@
 """What footage needs to know about a fitted pipeline."""
 
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -11,8 +11,6 @@ from ..pretrained import load_face_model
 from ..priors import NetworkRegressor
 from ..registration import CameraCalibration
 
-_Step = TypeVar("_Step")
-
 
 @cache
 def built_in_model() -> Pipeline:
@@ -20,7 +18,7 @@ def built_in_model() -> Pipeline:
     return load_face_model()
 
 
-def step_of(model: Pipeline, kind: type[_Step]) -> _Step | None:
+def step_of[T](model: Pipeline, kind: type[T]) -> T | None:
     """Return the model's step of this class, if it has one."""
     return next((step for _, step in model.steps if isinstance(step, kind)), None)
 

@@ -83,7 +83,7 @@ def read_shot(
         size = min(math.ceil(len(frames) * wanted / len(shot.fused)), most_read)
         try:
             frames = source.read(window_around(reference, size, span))
-        except (ValueError, OSError):
+        except ValueError, OSError:
             break  # Nobody asked for these frames, so a bad one among them is no reason to fail.
         shot = _arranged(frames, reference, boxes)
     farthest = shot.frames.index(shot.fused[:wanted][-1])

@@ -88,7 +88,7 @@ class ClipFile:
         """Yield consecutive frames, always in RGB, holding one at a time."""
         return map(self._picture, self.clip.frames(span.start, span.stop))
 
-    def _picture(self, frame: "video.Frame") -> SourcePicture:
+    def _picture(self, frame: video.Frame) -> SourcePicture:
         picture, missing = _concealed(Picture(frame.pixels), self.mask, self.path)
         return SourcePicture(picture, missing, self.path, frame.index, frame.time, frame.quantizer)
 

@@ -40,7 +40,7 @@ class Subject:
     corners: np.ndarray | None = None
 
     @classmethod
-    def given(cls, number: int, frame: SourcePicture, box: Any = None, eyes: Any = None) -> "Subject":
+    def given(cls, number: int, frame: SourcePicture, box: Any = None, eyes: Any = None) -> Subject:
         """Return the subject that a user's box or eyes mark. With neither, it is the whole frame."""
         height, width = frame.picture.pixels.shape[:2]
         by_eyes = box is None and eyes is not None
@@ -53,7 +53,7 @@ class Subject:
         )
 
     @classmethod
-    def from_corners(cls, number: int, frame: SourcePicture, corners: Any) -> "Subject":
+    def from_corners(cls, number: int, frame: SourcePicture, corners: Any) -> Subject:
         """Return the flat subject between four corners."""
         corners, box = checked_corners(np.reshape(corners, (4, 2)), frame.picture.pixels.shape[:2])
         return cls(number, frame.number, box, corners=corners)
@@ -62,7 +62,7 @@ class Subject:
         """Return whether a frame lies within the track. Without one, every frame does."""
         return self.track is None or bool(self.track.frames[0] <= number <= self.track.frames[-1])
 
-    def in_frame(self, number: int, shape: tuple[int, int]) -> "Subject":
+    def in_frame(self, number: int, shape: tuple[int, int]) -> Subject:
         """Return a tracked face as it is in another frame."""
         assert self.track is not None
         return replace(self, reference=number, box=head_box(self.track.box_at(number), shape))

@@ -50,7 +50,7 @@ def tracked_burst(
     """Cut ``region`` out of each frame, following the ``matches`` of the ``box`` inside it."""
     cuts = [region.moved(np.rint(match.middle - box.middle)) for match in matches]
     step = max(1, max(frames[0].shape) // 256)
-    pixels = np.stack(list(map(cut, frames, cuts)))
+    pixels = np.stack(list(map(cut, frames, cuts, strict=True)))
     return Burst(
         pixels,
         missing=np.stack([cut(mask, part, True) for mask, part in zip(missing, cuts, strict=True)]),

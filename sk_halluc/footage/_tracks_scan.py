@@ -88,7 +88,7 @@ def _regions_to_search(changed: np.ndarray, known: list[Box], shape: warps.Shape
     return regions if cost < whole.width * whole.height else [whole]
 
 
-def _frames_to_look_at(clip: "Clip", frames: range) -> Iterator["DecodedFrame"]:
+def _frames_to_look_at(clip: Clip, frames: range) -> Iterator[DecodedFrame]:
     """Yield frames at even times, whatever the frame rate does, with the first and the last."""
     interval, due = min(_SECONDS_BETWEEN_LOOKS, len(frames) / clip.rate / _LEAST_LOOKS), -np.inf
     for frame in clip.scan(frames.start, frames.stop):
@@ -97,7 +97,7 @@ def _frames_to_look_at(clip: "Clip", frames: range) -> Iterator["DecodedFrame"]:
             yield frame
 
 
-def look_through(clip: "Clip", frames: range) -> Iterator[Look]:
+def look_through(clip: Clip, frames: range) -> Iterator[Look]:
     """Yield the faces in some of the ``frames``. Where nothing has changed, the last faces still stand."""
     faces: list[Sighting] = []
     searched = None  # each cell as it was when it last changed, so that slow changes add up

@@ -209,7 +209,7 @@ class Burst:
 
     def filled(self) -> np.ndarray:
         """Return the brightness, with each unknown pixel copied from the nearest known one."""
-        return np.stack(list(map(fill_nearest, self.planes()[0], self.trust() > 0)))
+        return np.stack(list(map(fill_nearest, self.planes()[0], self.trust() > 0, strict=True)))
 
     def planes(self) -> np.ndarray:
         """Return ``(1 or 3, k, h, w)`` grey levels of 255, brightness first and zero where unknown."""

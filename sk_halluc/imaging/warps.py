@@ -17,11 +17,11 @@ class Grid:
     warp: np.ndarray
 
     @classmethod
-    def covering(cls, frame_shape: Shape, scale: float) -> "Grid":
+    def covering(cls, frame_shape: Shape, scale: float) -> Grid:
         """Return the grid that covers a whole frame, ``scale`` times as fine."""
         return cls((round(frame_shape[0] * scale), round(frame_shape[1] * scale)), scaling(scale))
 
-    def offset_by(self, offset: ArrayLike | None) -> "Grid":
+    def offset_by(self, offset: ArrayLike | None) -> Grid:
         """Return this grid for frames whose pixels lie an (x, y) ``offset`` of their own further on."""
         return self if offset is None else Grid(self.shape, compose(self.warp, translation(offset)))
 

@@ -1,6 +1,7 @@
 """Fit a network's weights with PyTorch, which nothing else in the package needs."""
 
 import os
+import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
@@ -75,6 +76,8 @@ def prefetched(make: Callable[[Any], Any], keys: Iterator[Any], n_workers: int) 
     options: dict[str, Any] = {"collate_fn": make, "num_workers": n_workers}
     if n_workers:
         options["prefetch_factor"] = max(_PREFETCHED // n_workers, 3)
+        # Forked workers share the pictures, and do not run the caller's script again.
+        options["multiprocessing_context"] = "fork" if sys.platform == "linux" else None
     if _device() == "cuda":
         # A pipe cannot keep up with a GPU, so the arrays travel as tensors, in shared memory.
         options |= {"collate_fn": partial(_as_tensors, make), "pin_memory": True}

@@ -131,7 +131,7 @@ def _with_new_features(sample: Sample, space: FeatureSpace) -> Sample:
     if per_frame:
         seen = known.any((1, 2))
         frames, known, motion = _without_flow(frames, known, burst)
-        views = map(partial(_frame_view, grid, cell), frames[seen], known[seen], motion[seen])
+        views = map(partial(_frame_view, grid, cell), frames[seen], known[seen], motion[seen], strict=True)
         images, offsets, known = map(np.stack, zip(*views, strict=True))
     elif smooth is None or clean:
         images, offsets, known = frames[:1], np.zeros((1, 2)), known[:1]

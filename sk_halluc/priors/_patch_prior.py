@@ -95,5 +95,5 @@ class PatchPrior(Prior, ABC):
         results: list[Sample] = []
         for part in chunks(len(samples), _BATCH):
             batch = [self._prepare(sample) for sample in samples[part]]
-            results += map(self._finished, batch, self._predict(batch))
+            results += map(self._finished, batch, self._predict(batch), strict=True)
         return results

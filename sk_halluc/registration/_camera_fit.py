@@ -52,7 +52,7 @@ class Pair:
         inner[down : len(inner) - down, across : inner.shape[1] - across] = True
         return self.known & inner if (self.known & inner).any() else self.known
 
-    def tiles(self) -> list["Pair"]:
+    def tiles(self) -> list[Pair]:
         """Cut a large pair into small ones."""
         tiles = []
         for corner in product(*(range(0, max(n - _TILE_SIDE, 0) + 1, _TILE_SIDE) for n in self.frame.shape)):

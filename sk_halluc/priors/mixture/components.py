@@ -98,7 +98,7 @@ class Mixture(Learned):
         return np.asarray(self.codes) * np.asarray(self.scales)[:, :, None]
 
     @cached_property
-    def with_mirrors(self) -> "Mixture":
+    def with_mirrors(self) -> Mixture:
         """Each component and its mirror image: for a symmetric class, twice as many for no storage."""
         signs = np.tile(np.resize(np.array([1, -1], np.int8), self.n_cosines), self.n_cosines)
         return Mixture(

@@ -58,7 +58,7 @@ class Examples(Learned):
         require(self, not self.aligned or (self.shapes == self.shapes[0]).all())
 
     @classmethod
-    def of(cls, images: list[np.ndarray], aligned: bool, mirror: bool) -> "Examples":
+    def of(cls, images: list[np.ndarray], aligned: bool, mirror: bool) -> Examples:
         """Pack ``uint8`` images."""
         if aligned:
             common_shape(images)
@@ -82,11 +82,11 @@ class Examples(Learned):
         return with_mirrors(images, self.aligned) if self.mirror else images
 
     @cached_property
-    def sheet(self) -> "Sheet":
+    def sheet(self) -> Sheet:
         """The same, ready for cutting patches."""
         return Sheet(self.images, 0)
 
-    def locate(self, sheet: "Sheet", origins: np.ndarray, size: int, found: Found) -> Neighbors:
+    def locate(self, sheet: Sheet, origins: np.ndarray, size: int, found: Found) -> Neighbors:
         """Trace the addresses on ``sheet`` that a search found back to the training images."""
         order = found[1].argsort(1, kind="stable")
         addresses, distances = (np.take_along_axis(values, order, 1) for values in found)

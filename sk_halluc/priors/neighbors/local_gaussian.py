@@ -114,15 +114,15 @@ class LocalGaussian(Learned):
     def _both_searches(
         self, features: list[Features], observations: list[Observation]
     ) -> list[tuple[_Input, _Matches, Estimate, _Matches]]:
-        items, cell = list(map(self._prepare, features, observations)), self.space.cell
+        items, cell = list(map(self._prepare, features, observations, strict=True)), self.space.cell
 
         def search(which: PatchSearch, stride: int, images: list[np.ndarray]) -> list[_Matches]:
             origins = [self._origins(item.view, which.size, stride) for item in items]
             results = which.find(images, origins, [item.gain_map for item in items], self.n_neighbors)
-            return list(map(partial(_Matches, which.size), origins, *results))
+            return list(map(partial(_Matches, which.size), origins, *results, strict=True))
 
         wide = search(self.searches[0], cell * (2 if self.examples.aligned else 1), [i.view for i in items])
-        first = list(map(self._condition, items, [item.smooth for item in items], wide))
+        first = list(map(self._condition, items, [item.smooth for item in items], wide, strict=True))
         narrow = search(self.searches[1], cell, [estimate.image for estimate in first])
         return list(zip(items, wide, first, narrow, strict=True))
 

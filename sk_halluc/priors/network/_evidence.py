@@ -54,9 +54,7 @@ class Evidence:
     pose: np.ndarray | None
     stated: tuple[float | None, ...]
 
-    def _changed(
-        self, change: Callable[[np.ndarray, int], np.ndarray], pose: np.ndarray | None
-    ) -> "Evidence":
+    def _changed(self, change: Callable[[np.ndarray, int], np.ndarray], pose: np.ndarray | None) -> Evidence:
         """Apply ``change(planes, their magnification)`` to every plane."""
         scales = {"reference": 1, "known": 1, "fusions": SCALE, "density": 2, "misfits": 1}
         planes = {name: getattr(self, name) for name in scales}
@@ -65,14 +63,14 @@ class Evidence:
         }
         return replace(self, pose=pose, **changed)
 
-    def cut(self, top: int, left: int, height: int, width: int) -> "Evidence":
+    def cut(self, top: int, left: int, height: int, width: int) -> Evidence:
         """Return a rectangle of it."""
         return self._changed(
             lambda planes, m: planes[..., top * m : (top + height) * m, left * m : (left + width) * m],
             None if self.pose is None else self.pose - complex(left, top),
         )
 
-    def padded(self, down: int, across: int) -> "Evidence":
+    def padded(self, down: int, across: int) -> Evidence:
         """Repeat the last rows and columns."""
         return self._changed(
             lambda planes, m: np.pad(
@@ -81,12 +79,12 @@ class Evidence:
             self.pose,
         )
 
-    def mirrored(self) -> "Evidence":
+    def mirrored(self) -> Evidence:
         """Swap left and right."""
         pose = None if self.pose is None else self.known.shape[1] - 1 - self.pose[[1, 0, 2]].conj()
         return self._changed(lambda planes, _: planes[..., ::-1], pose)
 
-    def turned(self, quarters: int) -> "Evidence":
+    def turned(self, quarters: int) -> Evidence:
         """Turn it as ``np.rot90`` does."""
         pose, shape = self.pose, self.known.shape
         for turn in range(quarters % 4):

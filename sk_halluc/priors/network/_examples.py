@@ -35,7 +35,7 @@ class Example:
     """The blur, and how far the reference and the other frames are from the truth seen through that blur."""
 
     @classmethod
-    def of(cls, burst: Burst, evidence: Evidence, truth: np.ndarray, counted: np.ndarray) -> "Example":
+    def of(cls, burst: Burst, evidence: Evidence, truth: np.ndarray, counted: np.ndarray) -> Example:
         """``truth`` is three planes, and ``burst`` states the real blur."""
         observation = Observation(
             replace(burst, fill_factor=None), Grid.covering(burst.frame_shape, SCALE), 1.0
@@ -50,13 +50,13 @@ class Example:
             evidence, truth - enlarged_planes(evidence.reference, SCALE), counted, (burst.blur or 0, *noises)
         )
 
-    def cut(self, top: int, left: int, height: int, width: int) -> "Example":
+    def cut(self, top: int, left: int, height: int, width: int) -> Example:
         """Return a rectangle of frame pixels."""
         detail = self.detail[:, top * SCALE : (top + height) * SCALE, left * SCALE : (left + width) * SCALE]
         counted = self.counted[top : top + height, left : left + width]
         return Example(self.evidence.cut(top, left, height, width), detail, counted, self.camera)
 
-    def mirrored(self) -> "Example":
+    def mirrored(self) -> Example:
         """Swap left and right."""
         return Example(self.evidence.mirrored(), self.detail[..., ::-1], self.counted[:, ::-1], self.camera)
 

@@ -82,7 +82,7 @@ class Appearance(Learned):
         require(self, 0 < len(self.codes) <= _MOST_FACTORS)
 
     @classmethod
-    def fit(cls, images: list[np.ndarray], distinct: float | None = None) -> "Appearance | None":
+    def fit(cls, images: list[np.ndarray], distinct: float | None = None) -> Appearance | None:
         """Return the principal components of aligned images, or None if they are too few.
 
         Give ``distinct``, the share of them that are not repeats of a subject, if they must stay hidden.

@@ -30,7 +30,8 @@ class Shot:
     """Whether ``warps`` are the whole of the motion."""
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    """Draw a number whose logarithm is uniform."""
     return float(low * (high / low) ** rng.random())
 
 
@@ -71,7 +72,7 @@ def _drift(times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.35:
         shifts = rng.uniform(-0.5, 0.5, (len(times), 2))
     else:
-        pace = 0.03 if rng.random() < 0.15 else _log_uniform(rng, 0.1, 0.5)
+        pace = 0.03 if rng.random() < 0.15 else log_uniform(rng, 0.1, 0.5)
         shifts = times[:, None] * rng.normal(0, pace, 2) + rng.normal(0, pace / 3, (len(times), 2))
     return shifts.clip(-3, 3) * (times != 0)[:, None]
 
@@ -80,9 +81,9 @@ def _deformed(frames: np.ndarray, times: np.ndarray, rng: np.random.Generator) -
     """Let parts of the scene move on their own, as a face does that talks or turns."""
     _, height, width, _ = frames.shape
     fields = ndimage.gaussian_filter(
-        rng.standard_normal((2, 2, height, width)), _log_uniform(rng, 1.5, 10), axes=(2, 3)
+        rng.standard_normal((2, 2, height, width)), log_uniform(rng, 1.5, 10), axes=(2, 3)
     )
-    fields *= _log_uniform(rng, 0.01, 0.15) / np.sqrt(np.mean(fields**2))
+    fields *= log_uniform(rng, 0.01, 0.15) / np.sqrt(np.mean(fields**2))
     flow = np.tensordot(np.column_stack([times, np.sin(times)]), fields, 1).clip(-0.8, 0.8)
     down, across = np.gradient(frames, axis=(1, 2))
     frames = frames + (flow[:, 0, ..., None] * down + flow[:, 1, ..., None] * across).astype(np.float32)
@@ -91,7 +92,7 @@ def _deformed(frames: np.ndarray, times: np.ndarray, rng: np.random.Generator) -
         top, left, side = rng.integers(height), rng.integers(width), rng.integers(2, max(height // 2, 3))
         changed = (times != 0) & (rng.random(len(times)) < rng.random())
         part = np.s_[changed, top : top + side, left : left + 2 * side]
-        frames[part] = np.roll(frames, rng.integers(2, 6, 2), (1, 2))[part]
+        frames[part] = np.roll(frames, rng.integers(2, 6, 2).tolist(), (1, 2))[part]
     return frames
 
 
@@ -147,7 +148,7 @@ def random_shot(
     if not ideal:
         if rng.random() < 0.15:
             frames = sharpened(frames, rng.uniform(0.1, 0.5), 0.7)  # as bicubic and Lanczos reduction do
-        noise = float(rng.choice([0, rng.uniform(0.5, 3), _log_uniform(rng, 3, 16)], p=[0.15, 0.67, 0.18]))
+        noise = float(rng.choice([0, rng.uniform(0.5, 3), log_uniform(rng, 3, 16)], p=[0.15, 0.67, 0.18]))
         spread = noise * np.sqrt(0.2 + frames.clip(0) / 128) if rng.random() < 0.3 else noise
         frames = frames + spread * _noise(frames.shape, rng)
         processing = random_processing(rng, 0.7 if n_frames > 1 else 0.12)

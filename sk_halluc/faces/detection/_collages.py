@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from ...imaging.color import WHITE, luminance
-from ...imaging.random_cameras import random_processing
+from ...imaging.random_cameras import log_uniform, random_processing
 from ...imaging.real_cameras import Processing
 from ._networks import UNITS
 from ._poses import MIRRORED, QUARTER_TURNS, pose_of
@@ -65,10 +65,6 @@ class Collage:
         self.poses = np.concatenate([self.poses, pose_of(landmarks[None])])
         self.trust.append(trust)
         self.frames.append(np.array([0, (SIDE - 1) * (1 + 1j)]) if frame is None else frame)
-
-
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return low * (high / low) ** rng.random()
 
 
 @dataclass(frozen=True)
@@ -174,7 +170,7 @@ class _Faces:
 
     def turned_like(self, yaw: float) -> tuple[Photo, int]:
         """Draw a face that is turned about as far, to either side."""
-        low, high = np.searchsorted(self._yaws, abs(yaw) + np.array([-0.07, 0.07]))
+        low, high = np.searchsorted(self._yaws, abs(yaw) + np.array([-0.07, 0.07])).tolist()
         return self._faces[self._rng.integers(max(0, min(low, high - 200)), max(high, 1))]
 
 
@@ -219,7 +215,7 @@ class Collages:
         else:
             photo = self._backdrop()
             least = SIDE / min(photo.image.size)
-            scale = _log_uniform(rng, least, max(1.25, 1.25 * least))
+            scale = log_uniform(rng, least, max(1.25, 1.25 * least))
             margin = SIDE / scale / 2
             source = complex(*(rng.uniform(margin - 1, size - margin + 1) for size in photo.image.size))
         move = _Move(source, (SIDE - 1) * _HALF, scale * self._roll(0.04), rng.random() < 0.5)
@@ -252,7 +248,7 @@ class Collages:
         move = self._onto(photo, index, pose, rng.random() < 0.5)
         if kind == "decoy":  # so that the seam of a pasted patch says nothing
             photo = self._backdrop()
-            source, scale = complex(*rng.uniform(0.1, 0.9, 2) * photo.image.size), _log_uniform(rng, 0.12, 1)
+            source, scale = complex(*rng.uniform(0.1, 0.9, 2) * photo.image.size), log_uniform(rng, 0.12, 1)
             if rng.random() < 0.25:  # a patch of skin or hair
                 photo, scale = self._pick(self._sources.portraits), rng.uniform(0.8, 1.5)
                 source = photo.poses[0, 0] + photo.poses[0, 1] * complex(*rng.normal(0, 1, 2))

@@ -43,18 +43,27 @@ def _learnable(collage: Collage) -> np.ndarray:
 
 
 def _cell_targets(collage: Collage) -> tuple[np.ndarray, np.ndarray]:
-    """Return each cell's label for each turn (1 for a face, 0 for none, -1 for either), and its shape."""
-    labels, shapes = np.zeros((*_CENTRES.shape, 4), np.float32), np.zeros((*_CENTRES.shape, 3), np.float32)
-    for (centre, unit), learnable in zip(collage.poses, _learnable(collage), strict=True):
+    """Return each cell's label for each turn (1 for a face, 0 for none, -1 for either), and its shape.
+
+    A shape is the offset to the centre, the log size, and their weight in the loss. Every cell near a face
+    learns one, because the proposer's peak may fall on any of them.
+    """
+    labels, shapes = np.zeros((2, *_CENTRES.shape, 4), np.float32)
+    for (centre, unit), trust, learnable in zip(
+        collage.poses, collage.trust, _learnable(collage), strict=True
+    ):
         offsets, size = centre - _CENTRES, abs(unit)
         distance, alike = abs(offsets), (unit / size / QUARTER_TURNS).real
-        if size < 1.6 * UNITS[1]:
-            near = (distance < size + 2)[..., None] & ((alike > 0.55) | ~learnable)
-            labels[near & (labels == 0)] = -1
+        if size >= 1.6 * UNITS[1]:
+            continue
+        near = distance < size + 2
+        labels[near[..., None] & ((alike > 0.55) | ~learnable) & (labels == 0)] = -1
         if learnable:
-            on = distance < max(0.75 * CELL, 0.4 * size)
-            labels[on, alike.argmax()] = 1
-            shapes[on, :2], shapes[on, 2] = to_points(offsets[on]) / CELL, np.log(size / TYPICAL_UNIT)
+            labels[distance < max(0.75 * CELL, 0.4 * size), alike.argmax()] = 1
+        weights = near * trust.any() * (1.25 - distance / (size + 2)) * (1 if learnable else 0.3)
+        own = weights > shapes[..., 3]
+        shapes[own, :2], shapes[own, 2] = to_points(offsets[own]) / CELL, np.log(size / TYPICAL_UNIT)
+        shapes[own, 3] = weights[own]
     return labels, shapes
 
 
@@ -100,7 +109,7 @@ def _batches(sources: Sources, seed: int, first_step: int) -> Iterator[Batch]:
             for name in ("landmarks", "trust", "frames")
         )
         chosen = np.resize(rng.permutation(learnable), _N_FACE_VIEWS + _N_OTHER_VIEWS // 2)
-        poses = _jittered(pose_of(landmarks[chosen]), rng, (0.2, 0.3, 0.5, 1))
+        poses = _jittered(pose_of(landmarks[chosen]), rng, (0.2, 0.3, 0.6, 1, 1.25))
         # The last views show a face the wrong way up, which the checker must refuse.
         poses[_N_FACE_VIEWS:, 1] *= rng.choice(QUARTER_TURNS[1:], _N_OTHER_VIEWS // 2)
         seen = (landmarks[chosen] - poses[:, :1]) / poses[:, 1:]
@@ -144,8 +153,9 @@ def _proposer_loss(output: Array, batch: Batch) -> Array:
     missed = softplus(-logits[on]).sum()
     # A focal loss (Lin et al., 2017) on the background only, because a missed face cannot be won back.
     invented = (softplus(logits) * logits.sigmoid() * (batch["labels"] == 0)).sum()
-    misplaced = (output[..., 4:] - batch["shapes"])[on.any(-1)].abs().sum()
-    return (missed + invented + 0.5 * misplaced) / on.sum().clamp(min=1)
+    shapes, weights = batch["shapes"][..., :3], batch["shapes"][..., 3]
+    misplaced = ((output[..., 4:] - shapes).abs().sum(-1) * weights).sum() / weights.sum().clamp(min=1)
+    return (missed + invented) / on.sum().clamp(min=1) + 0.7 * misplaced
 
 
 def _checker_loss(output: Array, batch: Batch) -> Array:

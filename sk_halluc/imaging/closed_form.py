@@ -1,6 +1,7 @@
 """Eq. 14 for one frame whose pixels tile the image, which the DCT solves outright."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -56,7 +57,7 @@ def tiled_solution(
         return None
     down, across = (_folding(n, scale, prior_precision.dtype) for n in (height, width))
     prior_variance = 1 / np.maximum(prior_precision, 1e-12)
-    prior_step = (
+    prior_step: Any = (
         0 if linear_term is None else np.where(prior_precision > 1e-12, prior_variance * linear_term, 0)
     )
     unexplained = to_dct(residual[tiles]) - (0 if linear_term is None else down @ prior_step @ across.T)

@@ -38,7 +38,8 @@ def read_tiff(file: BinaryIO, max_pixels: int) -> tuple[np.ndarray, int, bytes |
     if alphas and stored.dtype.kind == "f" and stored[..., -1].max() <= 1:
         samples[..., -1] = rescale(stored[..., -1], 1, np.uint16)
     if alphas and extras[alphas[0] - colours] == EXTRASAMPLE.ASSOCALPHA:
-        straight = samples[..., :-1] / np.maximum(samples[..., -1:], 1, dtype=np.float32)
+        alpha = samples[..., -1:].clip(1).astype(np.float32)
+        straight = samples[..., :-1] / alpha
         samples[..., :-1] = rescale(straight, 1, samples.dtype.type)
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         samples[..., 0] = top - samples[..., 0]

@@ -67,7 +67,7 @@ class Display:
 
     def _upright(self, pixels: np.ndarray) -> np.ndarray:
         turn = self._turn
-        if abs(turn[0, 1]) > abs(turn[0, 0]):
+        if np.abs(turn[0]).argmax() == 1:
             pixels, turn = pixels.swapaxes(0, 1), turn[::-1]
         return pixels[:: -1 if turn[1, 1] < 0 else 1, :: -1 if turn[0, 0] < 0 else 1]
 

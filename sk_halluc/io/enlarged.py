@@ -158,7 +158,8 @@ def find_enlargement(pixels: np.ndarray, box: Sequence[float] | None = None) -> 
 
 
 def _around(box: Sequence[float] | np.ndarray, times: float, shape: tuple[int, ...]) -> _Window:
-    middle, size = np.add(box[:2], np.divide(box[2:], 2)), np.multiply(box[2:], times)
+    corner, sides = np.reshape(box, (2, 2))
+    middle, size = corner + sides / 2, sides * times
     (left, top), (right, bottom) = (
         np.rint([middle - size / 2, middle + size / 2]).clip(0, shape[1::-1]).astype(int)
     )

@@ -105,7 +105,10 @@ def test_a_seed_and_a_budget_of_steps_fix_the_model(cameras, tmp_path):
 
 def test_a_search_prefers_the_trained_network():
     search = GridSearchCV(
-        tiny(learning_rate=3), {"prior__max_steps": [1, 30]}, cv=[(range(4, 24), range(4))], refit=False
+        tiny(learning_rate=3),
+        {"prior__max_steps": [1, 30]},
+        cv=[(np.arange(4, 24), np.arange(4))],
+        refit=False,
     )
     assert search.fit(degrade(FACES, 4), FACES).best_params_ == {"prior__max_steps": 30}
 

@@ -92,7 +92,7 @@ def fit_mixture(
 
     # A component with a handful of members would be a copy of them.
     sizes = np.bincount(labels, minlength=count)
-    kept = sizes >= min(2 * rank, sizes.max())
+    kept = sizes >= np.minimum(2 * rank, sizes.max())
     if subjects is not None:
         owners, energy = subjects[sources], (low**2).sum(1)
         totals = (np.bincount(owners[m], energy[m], 1) + 1e-9 for m in members_of(labels, count))

@@ -42,7 +42,7 @@ class PositionBank:
 
     def _search_each(self, batch: np.ndarray, positions: np.ndarray, k: int) -> Found:
         reach, n = self.reach, len(self.starts)
-        fewest = n * np.minimum(reach + 1, self.places.shape).prod()
+        fewest = n * int(np.minimum(reach + 1, self.places.shape).prod())
         k = min(k, fewest)
         addresses, distances = (
             np.empty((*batch.shape[:2], k), np.intp),

@@ -32,7 +32,7 @@ def example_from_pair(burst: Burst, pose: np.ndarray | None, image: np.ndarray, 
         truth = np.concatenate([truth[:1], enlarged_planes(evidence.reference[1:], SCALE)])
     places = warps.apply(grid.warp, warps.pixel_centres(burst.frame_shape))
     counted = warps.lies_on(places, grid.shape)
-    (top, left), (bottom, right) = (end(np.argwhere(counted), 0) for end in (np.min, np.max))
+    (top, left), (bottom, right) = (end(np.argwhere(counted), 0).tolist() for end in (np.min, np.max))
     return Example.of(burst, evidence, truth, counted).cut(top, left, bottom - top + 1, right - left + 1)
 
 

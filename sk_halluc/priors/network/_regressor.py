@@ -307,7 +307,8 @@ class NetworkRegressor(Prior):
             filled = self.appearance_ and prefilled(burst, own, self.appearance_, rng)
             planes, camera = inference.estimate(filled[0] if filled else burst, self._pose(own), grid)
             if filled:
-                planes[3] = np.hypot(planes[3], resampled(filled[1][None], grid.warp, grid.shape)[0])
+                hole_std = resampled(filled[1][None], grid.warp, grid.shape)[0]
+                planes[3] = np.hypot(planes[3], hole_std)
             # Ringing past black or white is cut off now. Done after the MAP step, it would spoil the fit.
             planes[0] = planes[0].clip(*(limit / burst.level for limit in burst.value_range()))
             sample = replace(sample, burst=_with_camera(burst, *camera), grid=grid)

@@ -148,7 +148,9 @@ class Appearance(Learned):
         )
         departures = posterior.deviations(_N_IMAGE_DRAWS, rng or np.random.default_rng(0))[0][0]
         departures = gain * np.tensordot(departures, self._factors, 1)
-        centre = brightness + gain * (self.mean + np.tensordot(z[0], self._factors, 1) + level[0])
+        likeliest = self.mean + np.tensordot(z[0], self._factors, 1)
+        likeliest = likeliest + level[0]
+        centre = brightness + gain * likeliest
         image = solve(
             observation,
             10 * smoothness(camera.shape),

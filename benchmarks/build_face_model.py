@@ -14,7 +14,7 @@ from sk_halluc.priors.patches.mirrors import with_mirrors
 from .building import dead_leaves, network_for, parser_for, write_weights
 
 # The shares of the examples. The last three teach it to leave alone what is not a face.
-_SHARES = {"everyday": 0.76, "portraits": 0.13, "scenes": 0.07, "textures": 0.03, "pages": 0.01}
+_SHARES = {"everyday": 0.66, "portraits": 0.23, "scenes": 0.07, "textures": 0.03, "pages": 0.01}
 
 
 def training_photos(fairface: Path, scenes: Path) -> list[tuple[np.ndarray, np.ndarray | None]]:
@@ -50,7 +50,7 @@ def write_hole_model(path: Path) -> None:
 
 def main() -> None:
     source_help = "the folder that holds FairFace's train and val"
-    arguments = parser_for("faces", __doc__, "fairface", source_help, 30_000).parse_args()
+    arguments = parser_for("faces", __doc__, "fairface", source_help, 300).parse_args()
     photos, eyes = zip(*training_photos(arguments.fairface, arguments.scenes), strict=True)
     network = network_for(arguments, init="faces" if arguments.go_on else None)
     write_weights(network.fit(None, photos, eyes=eyes), arguments.output)

@@ -12,7 +12,7 @@ from .lettering import SIDE, Lettering, font_families
 
 # The shares of the pictures. The last two teach it to draw no letters where there are none.
 _SHARES = {"page": 0.47, "signs": 0.34, "scene": 0.17, "texture": 0.02}
-_N_PICTURES, _N_PARTS = 40_000, 16
+_N_PICTURES, _N_PARTS = 12_000, 16
 
 
 def _drawn(fonts: Path, scenes: list[Path], rng: np.random.Generator) -> list[np.ndarray]:
@@ -23,7 +23,7 @@ def _drawn(fonts: Path, scenes: list[Path], rng: np.random.Generator) -> list[np
     return [makers[kind](rng) for kind in kinds]
 
 
-def training_pictures(fonts: Path, scenes: Path, seed: int, n_jobs: int) -> list[np.ndarray]:
+def training_pictures(fonts: Path, scenes: Path, seed: int, n_jobs: int | None) -> list[np.ndarray]:
     """Draw the pictures in parts, each from its own share of the scenes."""
     paths, rngs = sorted(scenes.glob("*.jpg")), np.random.default_rng(seed).spawn(_N_PARTS)
     parts = Parallel(n_jobs, verbose=1)(
@@ -34,7 +34,7 @@ def training_pictures(fonts: Path, scenes: Path, seed: int, n_jobs: int) -> list
 
 def main() -> None:
     arguments = parser_for(
-        "text", __doc__, "fonts", "a folder of TrueType and OpenType files", 30_000
+        "text", __doc__, "fonts", "a folder of TrueType and OpenType files", 121
     ).parse_args()
     pictures = training_pictures(arguments.fonts, arguments.scenes, arguments.seed, arguments.jobs)
     # The face network already knows noise, compression and fusion.

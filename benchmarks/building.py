@@ -10,21 +10,22 @@ from PIL import Image, ImageDraw
 from sk_halluc import NetworkRegressor
 from sk_halluc.io.atomic import atomic_write
 
+_RATE = 0.7  # A run of hours does better with smaller steps than one of minutes.
+
 
 def parser_for(
-    name: str, description: str | None, source: str, source_help: str, steps: int
+    name: str, description: str | None, source: str, source_help: str, minutes: float
 ) -> argparse.ArgumentParser:
-    """Return the arguments for the network that the package reads as ``name``. The defaults suit a GPU."""
+    """Return the arguments for the network that the package reads as ``name``."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(source, type=Path, help=source_help)
     parser.add_argument("scenes", type=Path, help="a folder of JPEG photographs of anything")
     parser.add_argument(
         "output", type=Path, help=f"the file to write; the package reads sk_halluc/pretrained/{name}.npz"
     )
-    parser.add_argument("--steps", type=int, default=steps)
-    parser.add_argument("--minutes", type=float, help="end sooner, if the steps would take longer")
-    parser.add_argument("--batch-pixels", type=int, default=20_000, help="without a GPU, give 7000")
-    parser.add_argument("--uses", type=int, default=10, help="of each batch; without a GPU, give 1")
+    parser.add_argument("--minutes", type=float, default=minutes)
+    parser.add_argument("--batch-pixels", type=int, default=7000, help="raise it for a GPU")
+    parser.add_argument("--uses", type=int, default=1, help="of each batch; raise it for a GPU")
     parser.add_argument(
         "--go-on",
         type=float,
@@ -33,7 +34,7 @@ def parser_for(
     )
     parser.add_argument("--seed", type=int, default=0, help="give another with --go-on, for new examples")
     parser.add_argument("--checkpoint", type=Path, default=Path(f"checkpoints/{name}.pt"))
-    parser.add_argument("--jobs", type=int, default=-1, help="processes; all but one make examples")
+    parser.add_argument("--jobs", type=int, help="processes; all but one make examples")
     return parser
 
 
@@ -41,10 +42,9 @@ def network_for(arguments: argparse.Namespace, **parameters: Any) -> NetworkRegr
     """Return the network to fit."""
     return NetworkRegressor(
         "simulated",
-        learning_rate=arguments.go_on or 1.0,
+        learning_rate=arguments.go_on or _RATE,
         batch_pixels=arguments.batch_pixels,
         n_uses=arguments.uses,
-        max_steps=arguments.steps,
         max_minutes=arguments.minutes,
         checkpoint=arguments.checkpoint,
         n_jobs=arguments.jobs,

@@ -79,13 +79,12 @@ class NetworkRegressor(Prior):
         Also learn from each example's mirror. ``"auto"`` does so only for ``search="per_pixel"``.
     n_channels : int, default=64
     n_blocks : int, default=3
-        The width of the network, and the residual blocks in its first and last parts. The middle part
-        has twice the width and twice the blocks, at half the resolution.
+        The width of the network, and the residual blocks in each of its three parts.
     batch_pixels : int, default=7000
         About how many frame pixels of new examples are made for each step.
     n_uses : int, default=1
         Each step learns from this many batches, drawn from the recent ones, which keeps a GPU busy.
-        It takes 80 kB of memory times ``batch_pixels * n_uses``. A checkpoint does not keep these batches.
+        Memory grows with ``batch_pixels * n_uses``. A checkpoint does not keep these batches.
     checkpoint : path-like, optional
         A file that is written every two minutes. If it exists, ``fit`` goes on from there.
     n_jobs : int, optional

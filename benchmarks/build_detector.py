@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument("portraits", type=Path, help="the Congress portraits")
     parser.add_argument("crops", type=Path, help="FairFace, with padding 0.25")
     parser.add_argument("output", type=Path, help="the package reads sk_halluc/faces/detection/weights.npz")
-    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--steps", type=int, default=39_000)
     parser.add_argument("--start", type=Path, help="weights to train on from")
     parser.add_argument("--rate", type=float, default=1.0, help="scales the learning rates")
     parser.add_argument("--seed", type=int, default=0)

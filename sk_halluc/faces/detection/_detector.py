@@ -23,7 +23,7 @@ _LEAST_CHECKS = 60
 _STRONG_LOGIT = 1.0  # Such a proposal is always checked, however large the crowd.
 _SECOND_LOOK_LOGIT = -1.0
 _PROPOSER_SHARE = 0.33
-_TILE, _TILE_MARGIN = 512, 32  # The margin is the proposer's reach.
+_TILE, _TILE_MARGIN = 640, 48  # The margin is the proposer's reach.
 _BORDER = 2 * CELL
 _VIEWS_AT_ONCE = 64
 

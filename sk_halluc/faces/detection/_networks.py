@@ -58,7 +58,7 @@ def proposer(layers: Layers, cells: Array) -> Array:
     """Return for each cell a logit for each quarter turn, the offset to the centre, and the log size."""
     fine = relu(layers.conv("proposer.first", cells, 32, gain=2**0.5))
     coarse = relu(layers.conv("proposer.inner", fine, 48, stride=2, gain=2**0.5))
-    coarse = layers.block("proposer.block", coarse)
+    coarse = layers.block("proposer.block2", layers.block("proposer.block1", coarse))
     return unfold(layers.linear("proposer.last", relu(coarse), 4 * 7, gain=0.1), 2)
 
 
@@ -71,7 +71,7 @@ def proposals(output: np.ndarray, least_logit: float) -> tuple[np.ndarray, np.nd
     peaks = np.flatnonzero(own >= np.max(around, 0))
     peaks = peaks[np.argsort(-own[peaks], kind="stable")]
     image, row, column, turn = image[peaks], row[peaks], column[peaks], turn[peaks]
-    shape = output[image, row, column, 4:].clip(-2, 2)
+    shape = output[image, row, column, 4:].clip((-4, -4, -2), (4, 4, 2))
     centres = cell_centres(row, column) + CELL * to_complex(shape)
     return (
         image,

@@ -109,13 +109,9 @@ def test_memory_stays_near_the_size_of_the_frame():
     assert peak < 3 * frame.nbytes
 
 
-@pytest.mark.parametrize("name", ["coffee", "rocket", "page", "text", "brick", "coins"])
+@pytest.mark.parametrize("name", ["coffee", "rocket", "page", "text", "brick", "coins", "gravel"])
 def test_pictures_without_a_face(name):
     assert find_faces(getattr(data, name)()) == []
-
-
-def test_pebbles_may_pass_for_faces_but_not_for_sure_ones():
-    assert find_faces(data.gravel(), least_confidence=0.9) == []
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ _LEAST_CHECKS = 60
 _STRONG_LOGIT = 1.0  # Such a proposal is always checked, however large the crowd.
 _SECOND_LOOK_LOGIT = -1.0
 _PROPOSER_SHARE = 0.33
-_TILE, _TILE_MARGIN = 640, 48  # The margin is the proposer's reach.
+_TILE, _TILE_MARGIN = 640, 72  # The margin is the proposer's reach, with its greatest offset.
 _BORDER = 2 * CELL
 _VIEWS_AT_ONCE = 64
 
@@ -111,10 +111,10 @@ def _tiles(image: np.ndarray) -> Iterator[tuple[np.ndarray, complex, tuple[range
     """Yield overlapping parts of an image, where each begins, and the rows and columns it answers for."""
 
     def spans(length: int) -> Iterator[tuple[int, int, range]]:
+        limit = length + _BORDER + -length % (2 * CELL)
         for start in range(0, length, _TILE):
             first, last = start == 0, start + _TILE >= length
-            begin = -_BORDER if first else start - _TILE_MARGIN
-            end = length + _BORDER + -length % (2 * CELL) if last else start + _TILE + _TILE_MARGIN
+            begin, end = max(start - _TILE_MARGIN, -_BORDER), min(start + _TILE + _TILE_MARGIN, limit)
             yield begin, end, range(begin if first else start, end if last else start + _TILE)
 
     height, width = image.shape[:2]

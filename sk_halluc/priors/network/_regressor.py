@@ -22,7 +22,7 @@ from ...imaging import warps
 from ...imaging.burst import Burst
 from ...imaging.color import WHITE, cast_like, white_level
 from ...imaging.interpolation import resampled
-from ...imaging.observation import ROUNDING_NOISE
+from ...imaging.observation import ROUNDING_NOISE, Observation
 from ...imaging.warps import Grid
 from ...network import Budget, Weights, read_arrays, train
 from ...network.replay import replayed
@@ -44,6 +44,7 @@ _RATE_FROM_BUILT_IN = 0.1  # Full steps would first undo much of what the built-
 _DEFAULT_STEPS = 3000
 _OF_SEVERAL_FRAMES: dict[str, Any] = dict.fromkeys(["shifts", "warps", "flow", "missing", "weights"])
 _MOST_WARPED_PIXELS = 400_000  # Fitting frames that turn takes about 500 bytes for each of their pixels.
+_MUCH_CLIPPED, _N_BACK_PROJECTIONS = 0.05, 4
 _LEAST_BLUR = 0.1  # pixels; less makes no difference, and none is far quicker to solve
 
 
@@ -308,11 +309,27 @@ class NetworkRegressor(Prior):
             if filled:
                 hole_std = resampled(filled[1][None], grid.warp, grid.shape)[0]
                 planes[3] = np.hypot(planes[3], hole_std)
-            # Ringing past black or white is cut off now. Done after the MAP step, it would spoil the fit.
-            planes[0] = planes[0].clip(*(limit / burst.level for limit in burst.value_range()))
             sample = replace(sample, burst=_with_camera(burst, *camera), grid=grid)
+            planes[0] = _within_range(planes[0], sample.burst, grid, clean=camera[1] < CLEAN_NOISE)
             results.append(sample.with_prediction(Prediction(planes[0], planes[3], chroma=planes[1:3])))
         return results
+
+
+def _within_range(brightness: np.ndarray, burst: Burst, grid: Grid, clean: bool) -> np.ndarray:
+    """Cut off ringing past black or white. Done after the MAP step, that would spoil the fit.
+
+    Where much is cut, as in ink on white paper, it alternates with back-projecting a clean frame's residual
+    (Irani and Peleg, 1991), so that the MAP step has little left to add.
+    """
+    limits = [limit / burst.level for limit in burst.value_range()]
+    image = brightness.clip(*limits)
+    if clean and np.mean(image != brightness) > _MUCH_CLIPPED:
+        observation = Observation(burst, grid)
+        spread, precision = observation.camera.backproject, observation.precision
+        coverage = spread(precision) + 1e-9
+        for _ in range(_N_BACK_PROJECTIONS):
+            image = (image + spread(precision * observation.residual(image)) / coverage).clip(*limits)
+    return image
 
 
 def _with_camera(burst: Burst, blur: float, noise: float, other_noise: float) -> Burst:

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from ..imaging.color import luminance, white_level
 
-UNSURE = 0.35
+UNSURE = 0.25
 """The deviation, as a share of the contrast, past which characters begin to come out wrong."""
 
 _REACH = 7  # frame pixels, about a character, in which to look for ink and paper

@@ -212,8 +212,8 @@ WORKLOADS: dict[str, Callable[[], Job]] = {
     **{
         f"any font: {name}, {interface}": partial(any_font, shape, interface, n_frames)
         for name, shape, n_frames in [
-            ("a plate", (64, 240), 1),
-            ("a plate, 9 frames", (64, 240), 9),
+            ("a plate", (80, 240), 1),
+            ("a plate, 9 frames", (80, 240), 9),
             ("A4", (3508, 2480), 1),
         ]
         for interface in ("Pipeline", "enhance", "command")

@@ -321,14 +321,14 @@ def _within_range(brightness: np.ndarray, burst: Burst, grid: Grid, clean: bool)
     Where much is cut, as in ink on white paper, it alternates with back-projecting a clean frame's residual
     (Irani and Peleg, 1991), so that the MAP step has little left to add.
     """
-    limits = [limit / burst.level for limit in burst.value_range()]
-    image = brightness.clip(*limits)
+    black, white = (limit / burst.level for limit in burst.value_range())
+    image = brightness.clip(black, white)
     if clean and np.mean(image != brightness) > _MUCH_CLIPPED:
         observation = Observation(burst, grid)
         spread, precision = observation.camera.backproject, observation.precision
         coverage = spread(precision) + 1e-9
         for _ in range(_N_BACK_PROJECTIONS):
-            image = (image + spread(precision * observation.residual(image)) / coverage).clip(*limits)
+            image = (image + spread(precision * observation.residual(image)) / coverage).clip(black, white)
     return image
 
 

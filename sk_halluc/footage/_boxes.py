@@ -112,5 +112,5 @@ def grey_view(pixels: np.ndarray, factor: int = 1) -> np.ndarray:
 
 def head_box(face: Box, shape: tuple[int, ...]) -> Box:
     """Return the part of a frame of ``shape`` that holds the hair, ears and chin around a detected face."""
-    side, above = round(0.16 * face.width), round(0.42 * face.height)
+    side, above = round(0.16 * face.width), round(0.5 * face.height)
     return Box(face.x - side, face.y - above, face.width + 2 * side, face.height + above + side).within(shape)

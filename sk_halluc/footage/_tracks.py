@@ -131,7 +131,7 @@ def link(looks: Iterable[Look]) -> list[Track]:
 
 
 def find_tracks(
-    source: str | os.PathLike[str] | Clip,
+    source: "str | os.PathLike[str] | Clip",  # noqa: UP037  Unquoted, inspect.signature cannot find Clip.
     start: int = 0,
     stop: int | None = None,
     *,

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -17,6 +19,12 @@ def test_draws_differ_and_agree_with_the_input(aligned_face_model, face, scale):
     assert min(rms(draws[i], draws[i - 1]) for i in range(3)) > 2
     assert rms(block_average(draws, scale), low) < 1
     assert rms(draws, face) < 2 * rms(aligned_face_model.predict(low), face)
+
+
+def test_draws_that_share_their_work_equal_draws_made_apart(aligned_face_model, face):
+    prior, (sample,) = aligned_face_model["prior"], aligned_face_model[:-2].transform(degrade(face, 8))
+    shared, apart = (prior.draw(samples, 0) for samples in ([sample] * 2, [sample, replace(sample)]))
+    np.testing.assert_array_equal(shared[1].prediction.image, apart[1].prediction.image)
 
 
 def test_draws_differ_in_a_hole_and_not_around_it(aligned_face_model, face):

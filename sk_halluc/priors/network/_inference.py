@@ -1,9 +1,10 @@
 """Run the network on a burst of any size and pose, for a result on any grid."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 from typing import NamedTuple
 
+import joblib
 import numpy as np
 from scipy import ndimage
 
@@ -62,6 +63,8 @@ class Inference:
 
     network: TrainedNetwork
     rng: np.random.Generator | None = None
+    _means: dict[str, tuple[np.ndarray, ...]] = field(default_factory=dict)
+    """What each tile's alternatives depart from, kept so that it is computed only for the first of them."""
 
     def estimate(self, burst: Burst, pose: np.ndarray | None, grid: Grid) -> Estimate:
         """Return the image on ``grid``, working from larger pixels where the frames' own are too fine."""
@@ -163,8 +166,12 @@ class Inference:
         evidence = evidence.turned(quarters)
         height, width = evidence.known.shape
         evidence = evidence.padded(height % 2, width % 2)
-        detail, log_std, camera = self._run(evidence, magnification)
-        if self.rng is not None:
+        if self.rng is None:
+            detail, log_std, camera = self._run(evidence, magnification)
+        else:
+            if (key := joblib.hash((evidence, magnification))) not in self._means:
+                self._means[key] = self._run(evidence, magnification)
+            detail, log_std, camera = self._means[key]
             detail = detail + self._departure(evidence, detail, np.exp(log_std), self.rng)
         planes = np.concatenate([enlarged_planes(evidence.reference, SCALE) + detail, log_std[None]])
         return np.rot90(planes[:, : height * SCALE, : width * SCALE], -quarters, (1, 2)), camera
@@ -172,10 +179,7 @@ class Inference:
     def _run(self, evidence: Evidence, magnification: float) -> tuple[np.ndarray, ...]:
         """Return the detail, the log of the deviation of pixels at ``magnification``, and the camera."""
         inputs = network_inputs([evidence])
-        outputs, contrast = (
-            self.network(inputs),
-            inputs["contrast"][0],
-        )
+        outputs, contrast = self.network(inputs), inputs["contrast"][0]
         detail = unfold(outputs.detail, SCALE)[0].transpose(2, 0, 1)
         detail[1:] *= evidence.reference[1:].any()  # Grey stays grey.
         log_std = np.log(abs(contrast))

@@ -299,9 +299,10 @@ class NetworkRegressor(Prior):
 
     def _predicted(self, X: Any, rng: np.random.Generator | None) -> list[Sample]:
         check_is_fitted(self)
-        inference = Inference(self.network_, rng)
-        results = []
+        results, previous = [], None
         for sample in as_samples(X):
+            if sample is not previous:
+                inference, previous = Inference(self.network_, rng), sample
             burst, own = sample.burst, self._grid(sample)
             grid = burst.output or own
             filled = self.appearance_ and prefilled(burst, own, self.appearance_, rng)

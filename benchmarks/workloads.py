@@ -119,14 +119,7 @@ def any_font(shape: tuple[int, int], interface: str, n_frames: int = 1) -> Job:
     low = degrade(page, 4, n_frames=n_frames, random_state=0)[0]
     frames = np.rint(low.frames if isinstance(low, Burst) else low[None]).astype(np.uint8)
     if interface == "command":
-        folder = tempfile.TemporaryDirectory()
-        names = [f"{folder.name}/{i}.png" for i in range(n_frames)]
-        for frame, name in zip(frames, names, strict=True):
-            Image.fromarray(frame).save(name)
-        run = process(
-            "-m", "sk_halluc", "enhance", *names, "-o", f"{folder.name}/out.png", "--text", "--overwrite"
-        )[0]
-        return lambda: (run(), folder), 1
+        return enhance_files(frames, "--text")
     return partial(enhance, frames, model=model) if interface == "enhance" else partial(
         model.predict, [Burst(frames)]
     ), 1
@@ -156,16 +149,31 @@ def photograph(apart: float) -> tuple[Image.Image, tuple[int, ...]]:
     )
 
 
-def footage(apart: float, n_frames: int = 1) -> Job:
+def footage(apart: float, n_frames: int = 1, interface: str = "enhance") -> Job:
     photo, box = photograph(apart)
     shifts = np.random.default_rng(0).uniform(-2, 2, (n_frames - 1, 2))
     frames = [np.asarray(photo), *(ndimage.shift(photo, (*shift, 0), mode="nearest") for shift in shifts)]
+    if interface in ("command", "report"):
+        return enhance_files(frames, "--box", ",".join(map(str, box)), report=interface == "report")
+    if interface == "Pipeline":
+        return partial(load_face_model().predict, [Burst(np.array(frames), box=box)]), 1
     enhance(frames[:1], box=box)
     return partial(enhance, frames, box=box), 1
 
 
 def process(*arguments: str) -> Job:
     return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True), 1
+
+
+def enhance_files(frames: Any, *options: str, report: bool = False) -> Job:
+    """Write the frames as PNG files, for the command to enhance."""
+    folder = tempfile.TemporaryDirectory()
+    names = [f"{folder.name}/{i}.png" for i in range(len(frames))]
+    for frame, name in zip(frames, names, strict=True):
+        Image.fromarray(frame).save(name)
+    outputs = ["-o", f"{folder.name}/out.png", *(["--report", f"{folder.name}/out.html"] if report else [])]
+    run = process("-m", "sk_halluc", "enhance", *names, *outputs, "--overwrite", *options)[0]
+    return lambda: (run(), folder), 1
 
 
 def command(size: tuple[int, int] | None, apart: float, with_box: bool) -> Job:
@@ -219,9 +227,10 @@ WORKLOADS: dict[str, Callable[[], Job]] = {
         for interface in ("Pipeline", "enhance", "command")
     },
     **{
-        f"enhance: eyes {n} px apart, {k} frame(s)": partial(footage, n, k)
+        f"eyes {n} px apart, {k} frame(s), {interface}": partial(footage, n, k, interface)
         for n in (4, 8, 100)
         for k in (1, 9)
+        for interface in ("Pipeline", "enhance", "command", "report")
     },
     "command: import sklearn.pipeline": partial(process, "-c", "import sklearn.pipeline"),
     "command: --help": partial(process, "-m", "sk_halluc", "--help"),

@@ -7,8 +7,11 @@ from sk_halluc import degrade, detect_faces, enhance, make_hallucinator
 from sk_halluc.datasets import load_sample_portraits, make_text_pages
 from sk_halluc.footage import is_face_model, paste_back
 
+SIZES = [(4, 8), (6, 6), (8, 4), (13, 3), (20, 2), (40, 2), (100, 2)]
+TOO_CRISP = pytest.mark.xfail(reason="This portrait has more fine contrast than the network expects.")
 
-@pytest.mark.parametrize(("apart", "scale"), [(4, 8), (6, 6), (8, 4), (13, 3), (20, 2), (40, 2), (100, 2)])
+
+@pytest.mark.parametrize(("apart", "scale"), SIZES)
 def test_every_size_reproduces_the_input_and_beats_the_spline(scene, apart, scale):
     face = scene(apart, scale)
     result = enhance([face.frame()], box=face.box, scale=scale)
@@ -19,6 +22,16 @@ def test_every_size_reproduces_the_input_and_beats_the_spline(scene, apart, scal
     assert face.gain(result) < (0.95 if apart < 30 else 1)
     assert np.linalg.norm(result.eyes - face.eyes, axis=1).max() < 0.1 * apart
     assert result.looks_like_face
+
+
+@pytest.mark.parametrize(("person", "apart", "scale"), [
+    *((0, *size) for size in SIZES),
+    pytest.param(1, *SIZES[0], marks=TOO_CRISP),
+    *((1, *size) for size in SIZES[1:]),
+])  # fmt: skip
+def test_the_deviation_covers_the_error_at_every_size(scene, person, apart, scale):
+    face = scene(apart, scale, person=person)
+    result = enhance([face.frame()], box=face.box, scale=scale)
     assert (abs(result.image - face.truth(result)) <= 2 * result.std).mean() > 0.85
 
 
@@ -43,8 +56,9 @@ def test_blur_is_estimated_and_undone(scene):
     assert face.gain(result) < 0.85
 
 
-def test_noise_is_estimated(scene):
-    face = scene()
+@pytest.mark.parametrize("person", [0, pytest.param(1, marks=TOO_CRISP)])
+def test_noise_is_estimated(scene, person):
+    face = scene(person=person)
     noisy = (
         (face.frame() + np.random.default_rng(0).normal(0, 6, face.frame().shape)).clip(0, 255).astype("u1")
     )

@@ -31,10 +31,8 @@ def training_photos(fairface: Path, scenes: Path) -> list[tuple[np.ndarray, np.n
     """Return photographs with their eyes, each source repeated to its share."""
     everyday, portraits = load_fairface(fairface), fetch_congress_faces()
     train = portraits.split == "train"
-    streets, rng = (
-        [read_image(path).pixels for path in sorted(scenes.glob("*.jpg"))],
-        np.random.default_rng(0),
-    )
+    streets = [read_image(path).pixels for path in sorted(scenes.glob("*.jpg"))]
+    rng = np.random.default_rng(0)
     sources = {
         "everyday": list(zip(everyday.photos, map(eyes_for_pose, everyday.landmarks), strict=True)),
         "portraits": [
